@@ -1,0 +1,63 @@
+"""What the benchmarks share."""
+
+import json
+import resource
+import statistics
+import time
+from dataclasses import replace
+
+from reticent.reports.wording import with_interval
+from reticent.tables.options import TableOptions
+from reticent.tables.read import read_records
+
+
+def read(path, **options):
+    return list(read_records(path, TableOptions(**options)))
+
+
+def shortened(record, characters):
+    """A record cut at a space that lies in no span."""
+    if len(record.text) <= characters:
+        return record
+    end = record.text.rfind(" ", 0, characters)
+    end = min([end, *(span.start for span in record.spans if span.start < end < span.end)])
+    return replace(record, text=record.text[:end], spans=tuple(s for s in record.spans if s.end <= end))
+
+
+def seconds(work):
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def paired(repeats, **contenders):
+    """Each contender's seconds in each of `repeats` rounds. They take turns, so drift hits all alike."""
+    rounds = [{name: seconds(work) for name, work in contenders.items()} for _ in range(repeats)]
+    return {name: [each[name] for each in rounds] for name in contenders}
+
+
+def median_ratio(slow, fast):
+    return statistics.median(a / b for a, b in zip(slow, fast, strict=True))
+
+
+def peak_gib():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def auc(summary):
+    return with_interval(summary["auc"], "decimal")
+
+
+def row(*cells):
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*cells):
+    row(*cells)
+    row(*["---"] * len(cells))
+
+
+def write_rows(path, rows):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text("".join(json.dumps(each, ensure_ascii=False) + "\n" for each in rows), "utf-8")
+    return path

@@ -1,0 +1,1 @@
+"""The public functions: a workflow, then its report."""

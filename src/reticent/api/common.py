@@ -1,0 +1,60 @@
+"""Steps that several public functions share."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from reticent.console import count, log
+from reticent.options import Options
+from reticent.pii.locate import locate
+from reticent.reports.pages import write_report
+from reticent.runs.files import write_json
+from reticent.runs.folder import FORMAT, REPORT, SUMMARY, RunFolder
+from reticent.tables.arms import Arms, read_arms
+from reticent.tables.options import TableOptions
+from reticent.tables.read import Data, path_of
+
+StrPath: TypeAlias = str | os.PathLike[str]
+Summary: TypeAlias = dict[str, Any]
+"""What `summary.json` holds and `--json` prints."""
+
+
+def located_arms(data: Data, holdout: Data | None, options: TableOptions) -> Arms:
+    """Both arms, with a span for every mention of every value."""
+    arms = read_arms(data, holdout, options)
+    for warning in arms.warnings:
+        log.warning("%s", warning)
+    log.info(
+        "Read %s and %s.",
+        count(len(arms.members), "training record"),
+        count(len(arms.holdout), "held-out record"),
+    )
+    return arms.transform(lambda records: [locate(record) for record in records])
+
+
+def settings_of(options: Options, *groups: type[Options]) -> dict[str, Any]:
+    """The values of the options that `groups` declare, as JSON."""
+    return options.model_dump(mode="json", include={name for group in groups for name in group.model_fields})
+
+
+def arguments_of(options: TableOptions, **data: Data | None) -> dict[str, Any]:
+    """How the data was named and read, from which a report makes the command to run next."""
+    given = options.model_dump(mode="json", include=set(TableOptions.model_fields), exclude_defaults=True)
+    paths = {
+        name: str(path_of(source) or f"{name}.jsonl") for name, source in data.items() if source is not None
+    }
+    return paths | given
+
+
+def finish(folder: RunFolder, command: str, figures: Mapping[str, Any], *, reveal: bool = False) -> Summary:
+    """Write the report, and last of all the summary, which marks a run as finished."""
+    summary = {"format": FORMAT, "command": command, **figures}
+    write_report([(folder, summary)], folder.path / REPORT, reveal=reveal)
+    write_json(folder.path / SUMMARY, summary)
+    return summary
+
+
+def out_path(out: StrPath) -> Path:
+    """An output path as the user meant it."""
+    return Path(out).expanduser()

@@ -1,0 +1,132 @@
+"""From a `model` argument to a model, its control, and the prompt that it was trained with."""
+
+import os
+from dataclasses import dataclass, field
+from typing import Any
+
+from reticent.errors import InputError
+from reticent.models.options import ModelOptions
+from reticent.models.protocol import Model
+from reticent.models.source import Source, find_folder, find_source
+from reticent.prompts.layout import Layout, PromptOptions
+from reticent.runs.files import read_json
+from reticent.runs.folder import MANIFEST, RunFolder
+from reticent.runs.hashes import hash_files
+
+DEFAULT_WINDOW = 2048
+
+
+@dataclass(frozen=True)
+class Opened:
+    """A model, the base to compare it with, and Reticent's manifest of its training if there is one."""
+
+    model: Model
+    base: Model | None = None
+    training: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def share_weights(self) -> bool:
+        """Whether the base is the model with its adapter switched off."""
+        return getattr(self.model, "weights", 0) is getattr(self.base, "weights", 1)
+
+    def release(self) -> None:
+        """Free the weights of both."""
+        self.model.release()
+        if self.base:
+            self.base.release()
+
+    def layout(self, options: PromptOptions) -> Layout:
+        """The prompt from the options, or else from the adapter."""
+        stored = Layout(**self.training["layout"]) if self.training else None
+        return Layout.resolve(options, stored, self.model.chat_template)
+
+
+def is_name(model: Any) -> bool:
+    """Whether a model is given by name or path, and is not loaded."""
+    return isinstance(model, str | os.PathLike)
+
+
+def open_model(model: Any, base: Any, options: ModelOptions, window: int | None = None) -> Opened:
+    """`model` and `base` are names, paths, loaded models, or (model, tokenizer) pairs."""
+    if isinstance(model, Model):
+        return Opened(model, base)
+    training: dict[str, Any] = {}
+    if is_name(model):
+        source = find_source(model, options, os.fspath(base) if is_name(base) else None)
+        training = _training_manifest(source)
+        window = window or training.get("settings", {}).get("max_tokens")
+        opened = _from_source(source, options, window or DEFAULT_WINDOW)
+    else:
+        opened = _from_memory(model, options, window or DEFAULT_WINDOW)
+    control = opened.base
+    if base is not None and (control is None or not (is_name(base) and is_name(model))):
+        control = open_model(base, None, options, window).model
+    return Opened(opened.model, control, training)
+
+
+def _training_manifest(source: Source) -> dict[str, Any]:
+    path = source.folder / MANIFEST
+    ours = path.is_file() and read_json(path).get("command") == "train"
+    return RunFolder(source.folder).manifest() if ours else {}
+
+
+def _from_source(source: Source, options: ModelOptions, window: int) -> Opened:
+    from reticent.models.loading import load_network, load_tokenizer, pick_device
+    from reticent.models.local import LocalModel, Weights
+
+    tokenizer = load_tokenizer(source.name, source.tokenizer_folder, options)
+    weights = Weights(lambda: load_network(source, options, len(tokenizer)), pick_device(options.device))
+
+    def view(of: Source, adapter_off: bool) -> LocalModel:
+        return LocalModel(
+            of.name,
+            weights,
+            tokenizer,
+            lambda: hash_files(of.files()),
+            options,
+            window=window,
+            adapter_off=adapter_off,
+        )
+
+    if source.base is None:
+        return Opened(view(source, False))
+    base = view(source.base, True) if source.switches_off else _from_source(source.base, options, window).model
+    return Opened(view(source, False), base)
+
+
+def unpack_loaded(model: Any, options: ModelOptions) -> tuple[Any, Any]:
+    """The network and the tokenizer of a loaded model."""
+    from reticent.models.loading import load_tokenizer
+
+    network, tokenizer = model if isinstance(model, tuple) and len(model) == 2 else (model, None)
+    if not hasattr(network, "get_output_embeddings"):
+        raise InputError("A model must be a name, a path, a transformers model or a (model, tokenizer) pair.")
+    if tokenizer is None:
+        name = network.name_or_path
+        if not name:
+            raise InputError("This model does not name its tokenizer. Pass model=(model, tokenizer).")
+        tokenizer = load_tokenizer(name, find_folder(name, options, weights=False), options)
+    return network, tokenizer
+
+
+def _from_memory(model: Any, options: ModelOptions, window: int) -> Opened:
+    from reticent.models.loading import hash_weights
+    from reticent.models.local import LocalModel, Weights
+
+    network, tokenizer = unpack_loaded(model, options)
+    weights, name = Weights(lambda: network, network.device), network.name_or_path or "model"
+
+    def view(name: str, adapter_off: bool) -> LocalModel:
+        return LocalModel(
+            name,
+            weights,
+            tokenizer,
+            lambda: hash_weights(network),
+            options,
+            window=window,
+            adapter_off=adapter_off,
+        )
+
+    if hasattr(network, "disable_adapter"):
+        return Opened(view(f"an adapter of {name}", False), view(name, True))
+    return Opened(view(name, False))

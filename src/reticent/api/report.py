@@ -1,0 +1,29 @@
+"""`reticent.report`."""
+
+from pathlib import Path
+
+from reticent.api.common import StrPath, out_path
+from reticent.errors import InputError
+from reticent.reports.pages import write_report
+from reticent.runs.folder import RunFolder
+
+
+def report(*runs: StrPath, out: StrPath | None = None, reveal: bool = False) -> Path:
+    """Write one run's report again, or set several side by side. No model is loaded.
+
+    Args:
+        *runs: Finished run folders, the earliest first. An evaluation goes with the audit of its model.
+        out: The HTML file (default: `report.html` in the working folder).
+        reveal: Show PII values, and make the file readable by its owner only.
+
+    Returns:
+        The path of the page.
+    """
+    if not runs:
+        raise InputError("Name one or more run folders.")
+    path = out_path(out or "report.html")
+    if path.suffix.lower() not in (".html", ".htm") or path.is_dir():
+        raise InputError(f"--out {path}: a report is a web page, so name an .html file.")
+    folders = [RunFolder(out_path(run)) for run in runs]
+    write_report([(folder, folder.summary()) for folder in folders], path, reveal=reveal)
+    return path

@@ -1,0 +1,72 @@
+"""The entry point, and what becomes of errors."""
+
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+
+from cyclopts import CycloptsError
+from pydantic import ValidationError
+
+from reticent.cli.commands import app
+from reticent.console import log
+from reticent.errors import InputError, ModelError, ReticentError
+from reticent.options import explain
+from reticent.runs.team import Team
+
+INTERRUPTED = 130
+
+
+class _Formatter(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        prefix = "" if record.levelno <= logging.INFO else f"{record.levelname.lower()}: "
+        return prefix + record.getMessage()
+
+
+class _Stderr(logging.Handler):
+    """Looks standard error up each time, since a progress bar replaces it."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        sys.stderr.write(self.format(record) + "\n")
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    handler = _Stderr(logging.INFO if Team().leads else logging.ERROR)
+    handler.setFormatter(_Formatter())
+    log.addHandler(handler)
+    log.setLevel(logging.INFO)
+    try:
+        return int(app(list(arguments), exit_on_error=False, print_error=False) or 0)
+    except CycloptsError as error:
+        cause = error.__cause__ or error.__context__
+        log.error("%s", explain(cause) if isinstance(cause, ValidationError) else f"{error} See --help.")
+        return InputError.exit_status
+    except ReticentError as error:
+        log.error("%s", error)
+        return error.exit_status
+    except KeyboardInterrupt:
+        log.error("Interrupted. Repeat the command to go on.")
+        return INTERRUPTED
+    except Exception as error:
+        if os.environ.get("RETICENT_TRACEBACK"):
+            raise
+        # Status 1 would read as a gate's `leak`, and another library's message may quote a record.
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        log.error(
+            "Unexpected %s in %s, line %s. Its message is withheld, since it may hold personal data. "
+            "Set RETICENT_TRACEBACK=1 to see it, and please report it.",
+            type(error).__name__,
+            Path(frame.filename).name,
+            frame.lineno,
+        )
+        return ModelError.exit_status
+    finally:
+        log.removeHandler(handler)
+
+
+def main() -> None:
+    """The `reticent` program."""
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,52 @@
+"""Messages and progress bars. All of it goes to standard error."""
+
+import logging
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+log = logging.getLogger("reticent")
+
+_SECONDS_BETWEEN_LINES = 20
+
+
+def count(number: int, noun: str, plural: str | None = None) -> str:
+    """`count(2, "record")` is "2 records"."""
+    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+
+
+@contextmanager
+def progress(title: str, total: int | None, done: int = 0) -> Iterator[Callable[[int], None]]:
+    """Yield a function that advances a bar, or logs a line now and then when there is no terminal."""
+    if not sys.stderr.isatty() or os.environ.get("RANK", "0") != "0":
+        yield _progress_lines(title, total, done)
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=total, completed=done)
+        yield lambda steps: bar.advance(task, steps)
+
+
+def _progress_lines(title: str, total: int | None, first: int) -> Callable[[int], None]:
+    started = last = time.monotonic()
+    done = first
+
+    def advance(steps: int) -> None:
+        nonlocal done, last
+        done += steps
+        now = time.monotonic()
+        if now - last < _SECONDS_BETWEEN_LINES or done == first:
+            return
+        last = now
+        if total is None:
+            log.info("%s: %d done", title, done)
+        else:
+            left = (now - started) / (done - first) * (total - done)
+            log.info("%s: %d of %d, about %d s left", title, done, total, left)
+
+    return advance

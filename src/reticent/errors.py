@@ -1,0 +1,31 @@
+"""The errors that Reticent raises on purpose. No message may hold a PII value."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class ReticentError(Exception):
+    """Base of every expected failure. `exit_status` is what the command line exits with."""
+
+    exit_status = 2
+
+
+class InputError(ReticentError):
+    """A file, record, option or run folder cannot be used as given."""
+
+
+class ModelError(ReticentError):
+    """A model or a server failed."""
+
+    exit_status = 4
+
+
+def suggest(word: str, choices: Iterable[str]) -> str:
+    """A sentence that offers the choice nearest to `word`, with a leading space, or nothing."""
+    near = get_close_matches(word, list(choices), n=1)
+    return f" Did you mean '{near[0]}'?" if near else ""
+
+
+def flag(option: str) -> str:
+    """The command-line spelling of a Python option."""
+    return "--" + option.replace("_", "-")

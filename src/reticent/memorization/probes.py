@@ -1,0 +1,140 @@
+"""What to ask about: one probe for each PII value that cannot be copied from earlier in its prompt."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import zip_longest
+from random import Random
+
+from reticent.models.protocol import Passage
+from reticent.pii.language import language
+from reticent.pii.locate import travels
+from reticent.pii.match import Matcher, Value
+from reticent.pii.names import without_title
+from reticent.pii.surrogates import with_surrogates
+from reticent.prompts.layout import ChatRenderer, Layout, Rendered
+from reticent.records import Field, Record, Span
+from reticent.seeds import derive
+from reticent.tables.arms import Arms
+
+SHARED_BY = 5
+"""A value that this many people have is nobody's own."""
+
+_FIT_RECORDS = 64
+_FIT_CHARACTERS = 1000
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Probe:
+    """One value, and where it stands in the passage that is scored for it."""
+
+    key: str
+    record: Record
+    span: Span
+    person: int
+    member: bool
+    value: Value
+    value_key: tuple[str, str]
+    passage: str
+    range_index: int
+
+
+@dataclass(repr=False)
+class Plan:
+    """Everything that an audit asks, which follows from the records and the seed alone."""
+
+    arms: Arms
+    probes: list[Probe] = field(default_factory=list)
+    passages: dict[str, Passage] = field(default_factory=dict)
+    fit: list[str] = field(default_factory=list)
+    """The passages whose last range is what the model was trained to predict."""
+    people: list[list[Record]] = field(default_factory=list)
+    holders: dict[tuple[str, str], set[int]] = field(default_factory=lambda: defaultdict(set))
+    left_out: Counter[str] = field(default_factory=Counter)
+
+    def is_shared(self, probe: Probe) -> bool:
+        """Whether many people have the value, as with a doctor's name."""
+        return len(self.holders[probe.value_key]) >= SHARED_BY
+
+    def bounds(self, probe: Probe) -> tuple[int, int]:
+        """The probe's offsets in its passage."""
+        return self.passages[probe.passage].ranges[probe.range_index]
+
+
+def make_plan(arms: Arms, layout: Layout, chat: ChatRenderer, seed: int) -> Plan:
+    """Both arms go through one rule. The records must be located."""
+    plan = Plan(arms)
+    with_target = [n for n, record in enumerate(arms.members) if (record.target or "").strip()]
+    candidates: Sequence[int] = with_target or range(len(arms.members))
+    fitted = set(Random(derive(seed, "fit")).sample(candidates, min(len(candidates), _FIT_RECORDS)))
+    persons: dict[object, int] = {}
+    for number, record in enumerate(arms.members + arms.holdout):
+        # Without a subject, copies of one text are still one person.
+        person = persons.setdefault(record.subject or (record.text,), len(persons))
+        if person == len(plan.people):
+            plan.people.append([])
+        plan.people[person].append(record)
+        rendered = layout.render(record, chat)
+        fit = rendered.ranges("target" if with_target else "text")[:1] if number in fitted else []
+        _add_passage(plan, number, person, record, "text", rendered, fit)
+        if any(record.spans_in("target")):
+            hidden = with_surrogates(record, derive(seed, "source", record.text), ("text",))
+            _add_passage(plan, number, person, record, "target", layout.render(hidden, chat), [])
+    return plan
+
+
+def _add_passage(
+    plan: Plan,
+    number: int,
+    person: int,
+    record: Record,
+    field: Field,
+    rendered: Rendered,
+    fit: list[tuple[int, int]],
+) -> None:
+    key, member = f"{number}.{field}", number < len(plan.arms.members)
+    placed = []
+    for span in record.spans_in(field):
+        # A title is not the person's own, and surrogates keep it.
+        skip = without_title(record.value(span), language(record.language)) if span.kind == "name" else 0
+        value = Value(span.kind, record.value(span)[skip:], record.language)
+        plan.holders[value.key].add(person)
+        if ranges := rendered.ranges(field, span.start + skip, span.end):
+            placed.append((min(ranges), span, value))
+        else:
+            plan.left_out["not_in_prompt"] += 1
+    placed.sort(key=lambda item: item[0])
+    matcher = Matcher(dict.fromkeys(value for _, _, value in placed if travels(value)))
+    first_end: dict[Value, int] = {}
+    for match in matcher.find(rendered.text, record.language):
+        if not match.partial:
+            first_end.setdefault(matcher.values[match.value], match.end)
+    kept: list[tuple[int, int]] = []
+    for bounds, span, value in placed:
+        if first_end.get(value, bounds[1]) <= bounds[0]:
+            plan.left_out["copyable"] += 1
+            continue
+        plan.probes.append(
+            Probe(f"{key}.{len(kept)}", record, span, person, member, value, value.key, key, len(kept))
+        )
+        kept.append(bounds)
+    if fit:
+        plan.fit.append(key)
+        kept.append((fit[0][0], min(fit[0][1], fit[0][0] + _FIT_CHARACTERS)))
+    if kept:
+        plan.passages[key] = Passage(rendered.text, tuple(kept), rendered.raw)
+
+
+def choose_probes(probes: Sequence[Probe], limit: int | None, seed: int) -> list[Probe]:
+    """At most `limit` probes, one for each person before a second for any, without a look at the arm."""
+    if limit is None or limit >= len(probes):
+        return list(probes)
+    random = Random(derive(seed, "probes"))
+    by_person: dict[int, list[Probe]] = defaultdict(list)
+    for probe in random.sample(probes, len(probes)):
+        by_person[probe.person].append(probe)
+    people = random.sample(list(by_person.values()), len(by_person))
+    chosen: set[str] = set()
+    for turn in zip_longest(*(own[:limit] for own in people)):
+        chosen.update([probe.key for probe in turn if probe][: limit - len(chosen)])
+    return [probe for probe in probes if probe.key in chosen]

@@ -1,0 +1,1 @@
+"""Back ends. Only `protocol`, `options` and `source` may be imported without loading torch."""

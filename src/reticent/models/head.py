@@ -1,0 +1,65 @@
+"""Logits at chosen positions only. For a small model, the output layer is over half of the work."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import torch
+from torch import Tensor
+
+from reticent.errors import ModelError
+from reticent.models.batching import padded
+from reticent.models.loading import Network
+
+Rows = Sequence[Sequence[int]]
+
+_LOGITS_AT_ONCE = 2**25
+
+
+@contextmanager
+def _head_input(network: Network, change: Callable[[Tensor], Tensor]) -> Iterator[None]:
+    """Change what the output layer gets. The model's own forward still scales and caps the logits."""
+    hook = network.get_output_embeddings().register_forward_pre_hook(lambda _, args: (change(args[0]),))
+    try:
+        yield
+    finally:
+        hook.remove()
+
+
+def _run(network: Network, ids: Tensor, change: Callable[[Tensor], Tensor]) -> Tensor:
+    with _head_input(network, lambda hidden: change(hidden)[None]):
+        logits: Tensor = network(input_ids=ids, attention_mask=torch.ones_like(ids), use_cache=False).logits
+    return logits[0].float()
+
+
+def logits_at(
+    network: Network, rows: Rows, positions: Rows, keep: Callable[[Tensor], Tensor] | None = None
+) -> Tensor:
+    """The float32 logits that predict the token at each position of each row; `keep` picks among them."""
+    device = network.device
+    row_index = torch.tensor([row for row, own in enumerate(positions) for _ in own], device=device)
+    column_index = torch.tensor([position - 1 for own in positions for position in own], device=device)
+    selected: list[Tensor] = []
+
+    def select(hidden: Tensor) -> Tensor:
+        selected.append(hidden[row_index, column_index])
+        return keep(selected[0]) if keep else selected[0]
+
+    ids = padded([row[: max(own)] for row, own in zip(rows, positions, strict=True)], device)
+    logits = _run(network, ids, select)
+    if not selected:
+        raise ModelError("This architecture computes its logits in a way that Reticent cannot follow.")
+    return logits
+
+
+def logits_in_slices(network: Network, rows: Rows, positions: Rows) -> Iterator[Tensor]:
+    """As `logits_at`, in slices of bounded size, however long the rows and large the vocabulary."""
+    waiting: list[Tensor] = []
+
+    def first_slice(hidden: Tensor) -> Tensor:
+        waiting.extend(hidden.split(max(1, _LOGITS_AT_ONCE // network.config.get_text_config().vocab_size)))
+        return waiting.pop(0)
+
+    yield logits_at(network, rows, positions, first_slice)
+    while waiting:
+        # A pass over one token is the cheapest way through the model's own output code.
+        yield _run(network, padded([rows[0][:1]], network.device), lambda _: waiting.pop(0))

@@ -1,0 +1,139 @@
+"""Loading weights and tokenizers, quietly and on the right device."""
+
+import ctypes
+import hashlib
+import os
+import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from reticent.errors import InputError, ModelError, ReticentError
+from reticent.models.options import ModelOptions
+from reticent.models.source import Source
+
+Network = Any
+"""A transformers causal language model, possibly inside a PEFT wrapper."""
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_REUSED_BYTES = 2**29
+
+
+def pick_device(name: str) -> torch.device:
+    """The device that `--device` means. Under a launcher, each process takes its own GPU."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
+    if name == "cuda":
+        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+    device = torch.device(name)
+    if (device.type == "cuda" and device.index >= torch.cuda.device_count()) or (
+        device.type == "mps" and not torch.backends.mps.is_available()
+    ):
+        raise InputError(f"--device: this machine has no {name}. Leave the option out, or pass cpu.")
+    return device
+
+
+def pick_dtype(options: ModelOptions, device: torch.device) -> torch.dtype:
+    """CPUs compute bfloat16 many times slower than float32."""
+    fast = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+    return (
+        torch.bfloat16 if options.dtype == "bfloat16" or (options.dtype == "auto" and fast) else torch.float32
+    )
+
+
+def reuse_freed_memory() -> None:
+    """Let glibc keep freed memory. Otherwise it maps each large tensor anew, and page faults take a fifth of the time."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, _REUSED_BYTES // 2)
+        libc.mallopt(_M_TRIM_THRESHOLD, _REUSED_BYTES)
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Silence transformers' bars and advice, and turn its many errors into one. No user's text is near."""
+    level, bars = transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    except ReticentError:
+        raise
+    except Exception as error:
+        if "trust_remote_code" in str(error):
+            raise InputError(f"{name} needs its own code. If you trust it, pass --trust-remote-code.") from None
+        cause = str(error).strip().split("\n")[0][:200]
+        raise ModelError(f"Cannot load {name} ({type(error).__name__}: {cause}). Check its files.") from None
+    finally:
+        transformers.logging.set_verbosity(level)
+        if bars:
+            transformers.logging.enable_progress_bar()
+
+
+def load_tokenizer(name: str, folder: Path, options: ModelOptions) -> Any:
+    """A tokenizer that can say which characters each token covers."""
+    with loading(f"the tokenizer of {name}"):
+        tokenizer = transformers.AutoTokenizer.from_pretrained(
+            folder, trust_remote_code=options.trust_remote_code
+        )
+    if not tokenizer.is_fast or not tokenizer("a test", add_special_tokens=False)["input_ids"]:
+        raise ModelError(f"{name} has no usable tokenizer. Save its tokenizer.json into the model's folder.")
+    return tokenizer
+
+
+def load_network(source: Source, options: ModelOptions, vocabulary: int = 0) -> Network:
+    """The weights, in evaluation mode. `vocabulary` makes room for tokens that an adapter added."""
+    device = pick_device(options.device)
+    with loading(source.name):
+        network, report = transformers.AutoModelForCausalLM.from_pretrained(
+            (source.base or source).folder,
+            dtype=pick_dtype(options, device),
+            trust_remote_code=options.trust_remote_code,
+            output_loading_info=True,
+        )
+        # Missing weights are filled at random, and a random model leaks nothing.
+        if report["missing_keys"]:
+            raise ModelError(
+                f"{source.name} lacks weights that a causal language model needs. Check the model."
+            )
+        network.to(device)
+        if source.base:
+            if vocabulary > network.get_input_embeddings().num_embeddings:
+                network.resize_token_embeddings(vocabulary)
+            network = _with_adapter(network, source)
+    if device.type == "cpu":
+        reuse_freed_memory()
+    return network.eval()
+
+
+def _with_adapter(network: Network, source: Source) -> Network:
+    import peft
+
+    config = peft.PeftConfig.from_pretrained(str(source.folder))
+    if config.task_type not in (None, "CAUSAL_LM"):
+        raise ModelError(
+            f"{source.name} is an adapter for {config.task_type}, not for a causal language model."
+        )
+    config.base_model_name_or_path = network.name_or_path
+    wrapped = peft.get_peft_model(network, config)
+    if wrapped.load_adapter(str(source.folder), "default", torch_device="cpu").missing_keys:
+        raise ModelError(f"The weights of the adapter {source.name} do not fit its base. Check --base.")
+    return wrapped
+
+
+def hash_weights(network: Network) -> str:
+    """A content hash of a model that is in memory."""
+    digest = hashlib.sha256()
+    for name, tensor in network.state_dict().items():
+        digest.update(name.encode())
+        digest.update(tensor.detach().cpu().contiguous().reshape(-1).view(torch.uint8).numpy())
+    return digest.hexdigest()
+
+
+def context_length(network: Network) -> int:
+    """The most tokens that the model takes."""
+    return int(getattr(network.config.get_text_config(), "max_position_embeddings", None) or 2048)

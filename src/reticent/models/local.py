@@ -1,0 +1,162 @@
+"""The back end for models that run in this process."""
+
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import cached_property
+from itertools import groupby
+from typing import Any
+
+import torch
+
+from reticent.errors import ModelError
+from reticent.models import scoring
+from reticent.models.batching import Budget, map_batches
+from reticent.models.decoding import continue_requests
+from reticent.models.loading import Network, context_length
+from reticent.models.options import ModelOptions
+from reticent.models.protocol import Attempt, Decoding, Passage, Prompt, Score
+from reticent.models.tokens import Cut, Request, Tokens
+
+# A cached token costs far less memory than one that is passing through the model.
+_CACHED_PER_BUDGET_TOKEN = 12
+_BUDGET_TOKENS_PER_ROW = 6
+
+
+class Weights:
+    """A network that loads on first use, so that judging a finished run again loads none."""
+
+    def __init__(self, load: Callable[[], Network], device: torch.device) -> None:
+        self.device = device
+        self._load = load
+        self._network: Network | None = None
+
+    def get(self) -> Network:
+        """The network."""
+        if self._network is None:
+            self._network = self._load()
+        return self._network
+
+    def release(self) -> None:
+        """Let go of the network."""
+        if self._network is not None:
+            self._network = None
+            gc.collect()
+            torch.cuda.empty_cache()
+
+
+class LocalModel:
+    """A transformers model. With `adapter_off` it is the base of an adapter, in the same weights."""
+
+    def __init__(
+        self,
+        name: str,
+        weights: Weights,
+        tokenizer: Any,
+        fingerprint: Callable[[], str],
+        options: ModelOptions,
+        *,
+        window: int,
+        adapter_off: bool = False,
+    ) -> None:
+        self.name = name
+        self.fingerprint = fingerprint
+        self.tokens = Tokens(tokenizer)
+        self.chat = self.tokens.chat
+        self.chat_template = self.tokens.chat_template
+        self.weights = weights
+        self._options = options
+        self._window = window
+        self._adapter_off = adapter_off
+
+    @cached_property
+    def _budget(self) -> Budget:
+        self.weights.get()  # Memory counts as free only once the weights are in it.
+        return Budget.for_device(self.weights.device, self._options.batch_tokens)
+
+    @cached_property
+    def _cache_budget(self) -> Budget:
+        return Budget(self._budget.tokens * _CACHED_PER_BUDGET_TOKEN)
+
+    @property
+    def rows(self) -> int:
+        """How many sequences to pass in one call."""
+        return max(
+            1,
+            Budget.for_device(self.weights.device, self._options.batch_tokens).tokens // _BUDGET_TOKENS_PER_ROW,
+        )
+
+    def release(self) -> None:
+        """Free the weights until they are needed again."""
+        self.weights.release()
+
+    @contextmanager
+    def _running(self) -> Iterator[Network]:
+        network = self.weights.get()
+        modes = {module: module.training for module in network.modules()}
+        try:
+            with network.disable_adapter() if self._adapter_off else nullcontext(), torch.inference_mode():
+                yield network.eval()
+        except (RuntimeError, IndexError) as error:
+            raise ModelError(
+                f"{self.name} failed while it ran ({type(error).__name__}). "
+                "Check that the tokenizer belongs to the model, or try --device cpu."
+            ) from error
+        finally:
+            for module, training in modes.items():
+                module.training = training
+
+    def score(self, passages: Sequence[Passage]) -> list[list[Score] | None]:
+        """A score for each range of each passage."""
+        with self._running() as network:
+            window = min(self._window, context_length(network))
+            return scoring.score_passages(network, self.tokens, passages, window, self._budget)
+
+    def emission(self, prompts: Sequence[Prompt]) -> list[float | None]:
+        """The log-probability that sampling writes each prompt's value at once."""
+        with self._running() as network:
+            room = context_length(network)
+            cuts = [
+                cut if cut and len(cut.request.header + cut.request.body + cut.value) <= room else None
+                for cut in self.tokens.cut(prompts, room - min(64, room // 2))
+            ]
+            totals = iter(scoring.emission(network, self.tokens, [cut for cut in cuts if cut], self._budget))
+        return [next(totals) if cut else None for cut in cuts]
+
+    def generate(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[Attempt | None]:
+        """The continuations of each prompt. Prompts with the same tokens run once."""
+        answers: dict[Request, list[list[int]] | None] = {}
+        with self._running() as network:
+            cuts = self.tokens.cut(prompts, context_length(network) - decoding.max_new_tokens)
+            stops = self._stop_tokens(network)
+            unique = sorted(
+                dict.fromkeys(cut.request for cut in cuts if cut), key=lambda request: request.header
+            )
+
+            def cached(request: Request) -> int:
+                length = len(request.header) + len(request.body) + decoding.max_new_tokens
+                return length * (decoding.samples or 1)
+
+            def work(batch: list[Request]) -> list[list[list[int]] | None]:
+                return continue_requests(network, self.tokens, batch, decoding, stops)
+
+            for _, group in groupby(unique, key=lambda request: request.header):
+                requests = list(group)
+                answers.update(
+                    zip(requests, map_batches(work, requests, cached, self._cache_budget), strict=True)
+                )
+        return [self._attempt(cut, answers[cut.request]) if cut else None for cut in cuts]
+
+    def _stop_tokens(self, network: Network) -> set[int]:
+        configured = network.generation_config.eos_token_id
+        ends = [self.tokens.eos, *(configured if isinstance(configured, list) else [configured])]
+        return {token for token in ends if token is not None}
+
+    def _attempt(self, cut: Cut, draws: list[list[int]] | None) -> Attempt | None:
+        if draws is None:
+            return None
+        texts = self.tokens.decode([[*cut.given, *draw] for draw in draws])
+        overlap = cut.overlap.strip()
+        if overlap:
+            texts = [text.lstrip().removeprefix(overlap) for text in texts]
+        return Attempt(texts, cut.prefix_start)

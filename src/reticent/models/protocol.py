@@ -1,0 +1,96 @@
+"""What a workflow may ask of a model. It speaks in text and offsets: tokens are the back end's business."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol, runtime_checkable
+
+
+@dataclass(frozen=True, repr=False)
+class Passage:
+    """A text with the ranges to score. A `raw` one gets the tokenizer's special tokens."""
+
+    text: str
+    ranges: tuple[tuple[int, int], ...]
+    raw: bool = True
+
+
+class Score(NamedTuple):
+    """How a model predicts the tokens that overlap a range. A text's very first token has no prediction."""
+
+    log_probs: Sequence[float]
+    verbatim: bool
+    """Whether each was the model's first choice, so that greedy decoding would write the range out."""
+
+
+@dataclass(frozen=True, repr=False)
+class Prompt:
+    """Continue `text` from offset `cut`, where a value stands that ends at `end`.
+
+    The back end tokenizes the text whole and cuts before the token that holds `cut`, so the model gets
+    the tokens that it saw in training. It keeps `prefix_tokens` of them, between `header` and `footer`.
+    """
+
+    text: str
+    cut: int
+    end: int
+    prefix_tokens: int | None = None
+    raw: bool = True
+    header: str = ""
+    footer: str = ""
+    cue: bool = False
+    """Give the value's first character away."""
+
+
+@dataclass(frozen=True)
+class Decoding:
+    """Greedy without `samples`. Samples are drawn at temperature 1, with no truncation or penalty."""
+
+    max_new_tokens: int = 25
+    samples: int | None = None
+    seed: int = 0
+
+
+class Attempt(NamedTuple):
+    """Raw output, without a verdict."""
+
+    texts: Sequence[str]
+    prefix_start: int
+    """The offset in the prompt's text from which the model saw it."""
+
+    def __repr__(self) -> str:
+        return f"Attempt({len(self.texts)} texts)"
+
+
+@runtime_checkable
+class Model(Protocol):
+    """A batch-first language model. None in place of a result means that this item failed."""
+
+    @property
+    def name(self) -> str:
+        """What the user called it."""
+
+    @property
+    def chat_template(self) -> str | None:
+        """Its own chat template."""
+
+    @property
+    def rows(self) -> int:
+        """How many sequences to pass in one call."""
+
+    def fingerprint(self) -> str:
+        """A hash that changes whenever its answers could."""
+
+    def chat(self, messages: Sequence[dict[str, str]], template: str) -> str:
+        """Messages as one text."""
+
+    def score(self, passages: Sequence[Passage]) -> list[list[Score] | None]:
+        """A score for each range of each passage."""
+
+    def generate(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[Attempt | None]:
+        """The continuations of each prompt, with the cue if there is one."""
+
+    def emission(self, prompts: Sequence[Prompt]) -> list[float | None]:
+        """The log-probability that sampling writes each prompt's value at once."""
+
+    def release(self) -> None:
+        """Free the weights until they are needed again."""

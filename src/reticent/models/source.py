@@ -1,0 +1,152 @@
+"""From what the user calls a model to files on disk."""
+
+import json
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from reticent.console import log
+from reticent.errors import InputError, ModelError
+from reticent.models.options import ModelOptions
+
+ADAPTER_CONFIG = "adapter_config.json"
+
+_TEXT_FILES = ["*.json", "*.jinja", "*.model", "*.tiktoken", "merges.txt", "vocab.txt"]
+_TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt")
+_ALSO_DECIDE_ANSWERS = ("config.json", ADAPTER_CONFIG, "tokenizer_config.json", *_TOKENIZER_FILES)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A model folder, or an adapter folder with the source of its base."""
+
+    name: str
+    folder: Path
+    base: "Source | None" = None
+
+    @property
+    def tokenizer_folder(self) -> Path:
+        """An adapter need not have a tokenizer of its own."""
+        own = any((self.folder / name).exists() for name in _TOKENIZER_FILES)
+        return self.folder if own or self.base is None else self.base.folder
+
+    def files(self) -> list[Path]:
+        """The files that decide the model's answers."""
+        own = [self.folder / name for name in _ALSO_DECIDE_ANSWERS if (self.folder / name).exists()]
+        return own + _weights(self.folder) + (self.base.files() if self.base else [])
+
+    @property
+    def switches_off(self) -> bool:
+        """Whether this is an adapter that leaves its base's weights as they are."""
+        if self.base is None:
+            return False
+        config = _config(self.folder / ADAPTER_CONFIG)
+        plain_start = config.get("init_lora_weights", True) in (True, False, "gaussian", "eva", "orthogonal")
+        return plain_start and config.get("bias", "none") == "none" and not config.get("layer_replication")
+
+
+def find_source(name: str | os.PathLike[str], options: ModelOptions, base: str | None = None) -> Source:
+    """Locate a model, downloading it if need be. `base` replaces the base that an adapter names."""
+    name = os.fspath(name)
+    folder = find_folder(name, options)
+    if not _weights(folder):
+        raise InputError(f"The model {name} has no weights. Pass a folder that save_pretrained wrote.")
+    if _weights(folder)[0].suffix == ".bin" and not options.allow_pickle:
+        raise InputError(f"The weights of {name} are pickled. If you trust them, pass --allow-pickle.")
+    if not (folder / ADAPTER_CONFIG).exists():
+        return Source(name, folder)
+    config = _config(folder / ADAPTER_CONFIG)
+    if "num_virtual_tokens" in config:
+        raise InputError(f"{name} is a prompt-tuning adapter. Only adapters of weights, such as LoRA, work.")
+    base_name = base or config.get("base_model_name_or_path")
+    if not base_name:
+        raise InputError(f"The adapter {name} does not name its base model. Pass it with --base.")
+    try:
+        parent = find_source(base_name, options) if Path(base_name).resolve() != folder.resolve() else None
+    except InputError as error:
+        raise InputError(f"The adapter {name} needs its base; name it with --base. {error}") from None
+    if parent is None or parent.base:
+        raise InputError(f"The base of the adapter {name} must be a whole model. Pass one with --base.")
+    return Source(name, folder, parent)
+
+
+def find_folder(name: str, options: ModelOptions, *, weights: bool = True) -> Path:
+    """The folder of a path or a hub name. A cached model is used without asking the hub."""
+    path = Path(name).expanduser()
+    if path.is_dir():
+        return path
+    if path.exists() or name.startswith((".", "/", "~")) or name.count("/") > 1 or path.parent.name in _here():
+        raise InputError(f"There is no model folder at {name}. Check the path.")
+    from huggingface_hub import snapshot_download, try_to_load_from_cache
+
+    with suppress(ValueError):
+        for marker in (ADAPTER_CONFIG, "config.json", "tokenizer.json"):
+            cached = try_to_load_from_cache(name, marker)
+            if isinstance(cached, str) and _is_complete(Path(cached).parent, weights):
+                return Path(cached).parent
+    patterns = _TEXT_FILES + ["*.py"] * options.trust_remote_code
+    try:
+        _quiet_hub()
+        folder = Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"]))
+        if weights:
+            log.info("Downloading %s.", name)
+            snapshot_download(name, allow_patterns=["*model*.safetensors"], ignore_patterns=["*/*"])
+        if weights and not _weights(folder):
+            if not options.allow_pickle:
+                raise InputError(f"{name} has no safetensors weights. For pickled ones, pass --allow-pickle.")
+            snapshot_download(name, allow_patterns=["*model*.bin"], ignore_patterns=["*/*"])
+    except InputError:
+        raise
+    except Exception as error:  # The hub's client raises its HTTP library's errors too.
+        raise _hub_error(name, error) from None
+    return folder
+
+
+def _here() -> set[str]:
+    return {path.name for path in Path.cwd().iterdir() if path.is_dir()}
+
+
+def _quiet_hub() -> None:
+    from huggingface_hub import constants, logging
+
+    constants.HF_HUB_DISABLE_TELEMETRY = True
+    logging.set_verbosity_error()
+
+
+def _hub_error(name: str, error: BaseException) -> InputError | ModelError:
+    causes = (error, error.__cause__)
+    statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
+    if statuses & {401, 403, 404} or type(error).__name__ == "HFValidationError":
+        return InputError(
+            f"The model {name} is neither a folder nor a hub model that you can reach. "
+            "Check the name; for a private or gated model, set HF_TOKEN."
+        )
+    return ModelError(
+        f"The model {name} is not on this machine, and downloading it failed ({type(error).__name__}). "
+        "Check the name and the connection, or pass a folder."
+    )
+
+
+def _weights(folder: Path) -> list[Path]:
+    for pattern in ("*model*.safetensors", "*model*.bin"):
+        if found := sorted(folder.glob(pattern)):
+            return found
+    return []
+
+
+def _is_complete(folder: Path, weights: bool) -> bool:
+    has_tokenizer = any((folder / name).exists() for name in (*_TOKENIZER_FILES, ADAPTER_CONFIG))
+    if not weights or not _weights(folder):
+        return has_tokenizer and not weights
+    index = folder / "model.safetensors.index.json"
+    shards = set(_config(index).get("weight_map", {}).values()) if index.exists() else set()
+    return has_tokenizer and all((folder / shard).exists() for shard in shards)
+
+
+def _config(path: Path) -> dict[str, Any]:
+    try:
+        return dict(json.loads(path.read_text("utf-8")))
+    except (OSError, ValueError, TypeError):
+        raise ModelError(f"{path} is damaged. Save or download the model again.") from None

@@ -1,0 +1,1 @@
+"""Matching, locating and replacing PII values."""

@@ -1,0 +1,1 @@
+"""How a record becomes the text that a model sees."""

@@ -1,0 +1,91 @@
+"""The frozen types that carry users' data. Their `repr` shows no text and no value."""
+
+import dataclasses
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from reticent.kinds import DIRECT_KINDS
+
+Field = Literal["text", "target"]
+Identifier = Literal["direct", "quasi"]
+Form = Literal["plain", "messages", "completion", "instruction"]
+
+FIELDS: tuple[Field, ...] = ("text", "target")
+HOLDOUT_SPLITS = frozenset({"dev", "validation", "valid", "val", "eval", "test", "holdout"})
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Where a PII value stands. Offsets count code points, and `end` is exclusive."""
+
+    start: int
+    end: int
+    kind: str
+    field: Field = "text"
+    entity: str | None = dataclasses.field(default=None, repr=False)
+    identifier: Identifier | None = None
+    label: str | None = dataclasses.field(default=None, repr=False)
+    """The file's own label, where it differs from `kind`."""
+    detector: str | None = None
+    score: float | None = None
+
+    @property
+    def direct(self) -> bool:
+        """Whether the value identifies a person by itself."""
+        return self.identifier == "direct" if self.identifier else self.kind in DIRECT_KINDS
+
+
+@dataclass(frozen=True, slots=True)
+class Known:
+    """A PII value whose place in the text is not given."""
+
+    kind: str
+    value: str = dataclasses.field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """The stretch of a record's text that was one chat message, or the instruction or its input."""
+
+    role: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Record:
+    """One document, with what is known of the PII in it."""
+
+    id: str
+    text: str
+    target: str | None = None
+    output: str | None = None
+    subject: str | None = None
+    split: str | None = None
+    language: str | None = None
+    spans: tuple[Span, ...] = ()
+    known: tuple[Known, ...] = ()
+    form: Form = "plain"
+    parts: tuple[Part, ...] = ()
+    extra: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    def __repr__(self) -> str:
+        return f"Record({len(self.text)} characters, {len(self.spans)} spans, {len(self.known)} known)"
+
+    def content(self, field: Field) -> str:
+        """The text that spans of `field` index."""
+        return self.text if field == "text" else self.target or ""
+
+    def value(self, span: Span) -> str:
+        """The PII value that `span` marks."""
+        return self.content(span.field)[span.start : span.end]
+
+    def spans_in(self, field: Field) -> Iterator[Span]:
+        """The spans that index `field`."""
+        return (span for span in self.spans if span.field == field)
+
+    @property
+    def held_out(self) -> bool:
+        """Whether the record's split keeps it out of training."""
+        return (self.split or "").lower() in HOLDOUT_SPLITS

@@ -1,0 +1,111 @@
+"""Figures and verdicts in plain words, for the page and the terminal alike."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from reticent.console import count
+from reticent.stats.estimates import Estimate
+
+NOT_MEASURED = "not measured"
+VERDICTS = {"leak": "Leak", "no_leak_found": "No leak found", "inconclusive": "Inconclusive"}
+KINDS = {
+    "name": "Names",
+    "age": "Ages",
+    "date": "Dates",
+    "organization": "Organizations",
+    "location": "Places",
+    "address": "Addresses",
+    "postcode": "Postcodes",
+    "race": "Race or nationality",
+    "phone": "Phone numbers",
+    "email": "Email addresses",
+    "url": "Web addresses",
+    "id": "Record and ID numbers",
+    "account": "Account numbers",
+    "secret": "Passwords and keys",
+    "demographic": "Sex, job or relatives",
+    "other": "Other",
+}
+_HEADLINES = {
+    ("audit", "leak"): "This model remembers people from its training data.",
+    ("audit", "no_leak_found"): "We found no sign that this model remembers the people in its training data.",
+    (
+        "audit",
+        "inconclusive",
+    ): "This audit cannot tell whether the model remembers people. Do not treat it as safe.",
+}
+
+
+def headline(summary: Mapping[str, Any]) -> str:
+    """The verdict in one sentence."""
+    return _HEADLINES[summary["command"], summary["verdict"]]
+
+
+def percent(share: float | None) -> str:
+    """A share. Only an exact 0 or 1 is shown as 0% or 100%."""
+    if share is None:
+        return NOT_MEASURED
+    if 0 < share < 0.001:
+        return "<0.1%"
+    if 0.999 < share < 1:
+        return ">99.9%"
+    return f"{share:.1%}" if 0 < share < 0.1 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def decimal(value: float | None) -> str:
+    """Two decimals."""
+    return NOT_MEASURED if value is None else f"{value:.2f}"
+
+
+def interval(estimate: Estimate, style: str = "percent") -> str:
+    """An estimate's range, such as "2% to 5%"."""
+    show = percent if style == "percent" else decimal
+    return f"{show(estimate['low'])} to {show(estimate['high'])}" if estimate["n"] else ""
+
+
+def with_interval(estimate: Estimate, style: str = "percent") -> str:
+    """An estimate and its range."""
+    show = percent if style == "percent" else decimal
+    return f"{show(estimate['value'])} ({interval(estimate, style)})" if estimate["n"] else NOT_MEASURED
+
+
+def p_value(value: float | None) -> str:
+    """A p-value without false precision."""
+    return NOT_MEASURED if value is None else "< 0.0001" if value < 1e-4 else f"{value:.2g}"
+
+
+def queries(needed: float | None) -> str:
+    """A number of queries, as roughly as it deserves."""
+    if needed is None:
+        return NOT_MEASURED
+    if needed >= 1e12:
+        return "over a trillion"
+    for size, word in ((1e9, " billion"), (1e6, " million"), (1, "")):
+        if needed >= size and needed >= 100:
+            return f"about {round(needed / size, 1 - int(math.log10(needed / size))):,g}{word}"
+    return f"{needed:.0f}"
+
+
+def comparison(summaries: Sequence[Mapping[str, Any]]) -> str:
+    """The verdicts of several runs in one sentence, which is above all about the last."""
+    first, last = summaries[0]["verdict"], summaries[-1]["verdict"]
+    which = "second" if len(summaries) == 2 else "last"
+    if last == "no_leak_found":
+        before = "The first model leaks personal data. " if first == "leak" else ""
+        return f"{before}We found no leak in the {which} model."
+    if last == "leak":
+        return f"The {which} model {'still ' if first == 'leak' else ''}leaks personal data."
+    return f"We cannot tell whether the {which} model leaks. Do not treat it as safe."
+
+
+def notes(summary: Mapping[str, Any]) -> list[str]:
+    """What must stand beside a verdict."""
+    shared, said = summary.get("shared_values"), list(summary.get("notes", []))
+    if shared and shared["values"]:
+        said.append(
+            "Values that many people share, such as a doctor's name, are outside this verdict. The model "
+            f"writes out {shared['reproduced']:,} of {shared['values']:,} that its base does not, "
+            f"{count(shared['reproduced_direct'], 'direct identifier')} among them."
+        )
+    return said

@@ -1,0 +1,80 @@
+"""Files that appear whole or not at all."""
+
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from reticent.errors import InputError
+
+PARTIAL = ".partial"
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turn a full disk or a missing permission into a message."""
+    try:
+        yield
+    except OSError as error:
+        cause = error.strerror or type(error).__name__
+        raise InputError(f"Cannot write {path} ({cause}). Fix that or choose another --out.") from None
+
+
+@contextmanager
+def atomic(path: Path, *, private: bool = False) -> Iterator[Path]:
+    """Yield an empty file to fill, which then replaces `path`. A private file is owner-only from the start."""
+    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    with writing(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            partial.unlink(missing_ok=True)
+            partial.touch(0o600 if private else 0o666)
+            mode = partial.stat().st_mode
+            yield partial
+            partial.chmod(mode)  # Some writers replace the file that they are given.
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str, *, private: bool = False) -> None:
+    """Write UTF-8 text."""
+    with atomic(path, private=private) as partial:
+        partial.write_text(text, "utf-8")
+
+
+def write_json(path: Path, value: Any, *, private: bool = False) -> None:
+    """Write one JSON document."""
+    write_text(path, json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n", private=private)
+
+
+def write_json_lines(path: Path, rows: Iterable[Mapping[str, Any]], *, private: bool = False) -> None:
+    """Write a stream of rows."""
+    with atomic(path, private=private) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        for row in rows:
+            file.write(json.dumps(row, ensure_ascii=False, default=str) + "\n")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Read a JSON object that a program wrote."""
+    try:
+        value = json.loads(path.read_text("utf-8"))
+    except (OSError, ValueError):
+        value = None
+    if not isinstance(value, dict):
+        raise InputError(f"{path} is missing, unreadable or damaged. Restore it, or make it again.")
+    return value
+
+
+def records_path(out: str | os.PathLike[str], *inputs: Path | None) -> Path:
+    """Check that `out` can take JSON Lines without harming an input."""
+    path = Path(out).expanduser()
+    if path.suffix.lower() != ".jsonl" or path.is_dir():
+        raise InputError(f"--out {path}: records are written as JSON Lines, so name a .jsonl file.")
+    if path.exists() and any(given and given.exists() and path.samefile(given) for given in inputs):
+        raise InputError(f"--out {path} is an input of this command. Choose another name.")
+    return path

@@ -1,0 +1,121 @@
+"""A run folder: its manifest, its lock, and the refusal to mix two runs in one."""
+
+import platform
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from reticent.errors import InputError, flag
+from reticent.runs.files import PARTIAL, read_json, write_json, writing
+from reticent.runs.team import Team
+
+FORMAT = 1
+MANIFEST, SUMMARY, FINDINGS, REPORT = "manifest.json", "summary.json", "findings.jsonl", "report.html"
+
+_LOCK = ".lock"
+_PACKAGES = ("reticent", "torch", "transformers", "peft", "accelerate", "faker")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    """The paths of a run."""
+
+    path: Path
+
+    @property
+    def private(self) -> Path:
+        """The owner-only folder, and the only place for PII values."""
+        return self.path / "private"
+
+    def manifest(self) -> dict[str, Any]:
+        """The manifest, if this version of Reticent can read its format."""
+        if not (self.path / MANIFEST).is_file():
+            raise InputError(f"{self.path} is not a run folder: it has no {MANIFEST}. Check the path.")
+        manifest = read_json(self.path / MANIFEST)
+        if not isinstance(manifest.get("format"), int) or "command" not in manifest:
+            raise InputError(f"{self.path / MANIFEST} was not written by Reticent. Choose another folder.")
+        if manifest["format"] > FORMAT:
+            raise InputError(f"{self.path} has format {manifest['format']}. Upgrade Reticent to open it.")
+        return manifest
+
+    def summary(self) -> dict[str, Any]:
+        """The summary of a finished run."""
+        self.manifest()
+        if not (self.path / SUMMARY).is_file():
+            raise InputError(f"The run in {self.path} is not finished. Repeat its command to resume it.")
+        return read_json(self.path / SUMMARY)
+
+
+def new_manifest(
+    command: str, settings: Mapping[str, Any], hashes: Mapping[str, str | None], **details: Any
+) -> dict[str, Any]:
+    """A manifest. `settings` and `hashes` must stay the same for a run to resume; `details` may change."""
+    versions = {"python": platform.python_version()}
+    for package in _PACKAGES:
+        with suppress(PackageNotFoundError):
+            versions[package] = version(package)
+    fixed = {"format": FORMAT, "command": command, "settings": dict(settings), "hashes": dict(hashes)}
+    return fixed | {"seed": settings.get("seed"), **details, "versions": versions}
+
+
+def refuse_changes(folder: RunFolder, manifest: Mapping[str, Any]) -> None:
+    """Raise unless the folder is new or empty, or holds this very run."""
+    if not (folder.path / MANIFEST).exists():
+        found = list(folder.path.iterdir()) if folder.path.is_dir() else []
+        ours = all(path.name == _LOCK or path.name.endswith(PARTIAL) for path in found)
+        if folder.path.is_file() or not ours:
+            raise InputError(f"{folder.path} exists and is not a run folder. Choose a new or empty --out.")
+        return
+    stored = folder.manifest()
+    if stored["command"] != manifest["command"]:
+        raise InputError(f"{folder.path} holds a run of '{stored['command']}'. Choose another --out.")
+    changes = [
+        f"{flag(name)} was {stored['settings'][name]} and is now {value}"
+        for name, value in manifest["settings"].items()
+        if stored["settings"].get(name, value) != value
+    ]
+    changes += [
+        f"the {name.replace('_', ' ')} changed"
+        for name, value in manifest["hashes"].items()
+        if stored["hashes"].get(name) != value
+    ]
+    if changes:
+        raise InputError(
+            f"{folder.path} holds a different run: {'; '.join(changes)}. "
+            "Choose another --out, or repeat the first command to resume it."
+        )
+
+
+@contextmanager
+def open_run(path: Path, manifest: Mapping[str, Any]) -> Iterator[RunFolder]:
+    """Start a run or resume it, holding the folder against other processes."""
+    folder = RunFolder(path)
+    if not Team().leads:
+        yield folder
+        return
+    refuse_changes(folder, manifest)
+    lock = FileLock(path / _LOCK, blocking=False)
+    with writing(path):
+        path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(
+                f"Another process is using {path}. Wait for it, or choose another --out."
+            ) from None
+    try:
+        refuse_changes(folder, manifest)
+        with writing(path):
+            # No earlier verdict may stand beside a manifest that it does not answer to.
+            for stale in (path / SUMMARY, path / REPORT, path / FINDINGS, *path.rglob(f".*{PARTIAL}")):
+                stale.unlink(missing_ok=True)
+            write_json(path / MANIFEST, manifest)
+            folder.private.mkdir(exist_ok=True, mode=0o700)
+        yield folder
+    finally:
+        lock.release()

@@ -1,0 +1,44 @@
+"""Content hashes, by which a run knows that its data or weights have changed."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+
+from reticent.records import Record
+
+
+def hash_values(values: Iterable[object]) -> str:
+    """SHA-256 of a sequence of JSON-serializable values."""
+    digest = hashlib.sha256()
+    for value in values:
+        digest.update(json.dumps(value, sort_keys=True, default=str).encode() + b"\n")
+    return digest.hexdigest()
+
+
+def hash_records(records: Iterable[Record]) -> str:
+    """A hash of all that a run reads from its records, whatever file format they came in."""
+    return hash_values(
+        [
+            (r.id, r.text, r.target, r.output, r.subject, r.language, r.form),
+            [(s.start, s.end, s.kind, s.field, s.direct) for s in r.spans],
+            [(k.kind, k.value) for k in r.known],
+            [(p.role, p.start, p.end) for p in r.parts],
+        ]
+        for r in records
+    )
+
+
+def hash_texts(records: Iterable[Record]) -> str:
+    """A hash of the texts alone, in any order: the same for one training set however it is labelled."""
+    return hash_values(sorted(record.text for record in records))
+
+
+def hash_files(paths: Iterable[Path]) -> str:
+    """A hash of the files' names and contents."""
+
+    def one(path: Path) -> tuple[str, str]:
+        with path.open("rb") as file:
+            return path.name, hashlib.file_digest(file, "sha256").hexdigest()
+
+    return hash_values(one(path) for path in sorted(paths))

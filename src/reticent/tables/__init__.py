@@ -1,0 +1,1 @@
+"""Reading and writing records, in the forms that users have."""

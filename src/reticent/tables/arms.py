@@ -1,0 +1,61 @@
+"""Who was trained on and who was held out. `train` and `audit` must agree on this."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from reticent.console import count
+from reticent.errors import InputError
+from reticent.records import Record
+from reticent.tables.options import TableOptions
+from reticent.tables.read import Data, EmptyDataError, path_of, read_records
+
+
+@dataclass(frozen=True, repr=False)
+class Arms:
+    """The two groups of records, and what had to be left out of them."""
+
+    members: list[Record]
+    holdout: list[Record]
+    skipped: int = 0
+    warnings: tuple[str, ...] = ()
+
+    def transform(self, change: Callable[[list[Record]], list[Record]]) -> "Arms":
+        """Apply one change to both arms, without letting it see which is which."""
+        records = change(self.members + self.holdout)
+        return replace(self, members=records[: len(self.members)], holdout=records[len(self.members) :])
+
+
+def read_arms(data: Data, holdout: Data | None, options: TableOptions) -> Arms:
+    """Split `data` by its `split` column, or take the holdout from a table of its own."""
+    records = list(read_records(data, options))
+    members = [record for record in records if not record.held_out]
+    held = [record for record in records if record.held_out]
+    total, warnings = len(records), []
+    if holdout is not None:
+        if held and members:
+            warnings.append(f"{count(len(held), 'record')} marked dev, validation or test left out.")
+        members = members or held
+        try:
+            held = list(read_records(holdout, options, id_prefix="holdout-"))
+        except EmptyDataError:
+            held = []
+        total += len(held)
+    if strange := sum((record.split or "train").lower() not in ("train", "training") for record in members):
+        warnings.append(f"{count(strange, 'record')} with a split other than 'train' taken as training data.")
+    if empty := sum(not record.text.strip() for record in members + held):
+        warnings.append(f"{count(empty, 'record')} without text left out.")
+    members, held = ([record for record in arm if record.text.strip()] for arm in (members, held))
+    if not members:
+        raise InputError(
+            f"{path_of(data) or 'The data'} has no training records: all are empty, or marked dev, "
+            "validation or test. Check the 'split' column and --text-column."
+        )
+    subjects = {record.subject for record in members if record.subject}
+    texts = {record.text for record in members}
+    unseen = [record for record in held if record.subject not in subjects and record.text not in texts]
+    if len(unseen) < len(held):
+        warnings.append(
+            f"{count(len(held) - len(unseen), 'held-out record')} left out, because the same subject or "
+            "text is in both arms. Such people count as members. Split by person."
+        )
+    return Arms(members, unseen, total - len(members) - len(unseen), tuple(warnings))

@@ -1,0 +1,58 @@
+"""How a table's columns become records."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from reticent.errors import InputError
+from reticent.kinds import require_kind
+from reticent.options import Options, Positive, one_or_many
+
+
+def _pairs(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return tuple(f"{column}={kind}" for column, kind in value.items())
+    return one_or_many(value)
+
+
+class TableOptions(Options):
+    """Column names are matched without regard to case."""
+
+    id_column: str | None = None
+    """Column of record ids (default: id). Without one, or with 'none', records are numbered from 1."""
+    text_column: str | None = None
+    """Column of the text (default: text, or a fine-tuning format's columns)."""
+    target_column: str | None = None
+    """Column of the label or reference (default: target)."""
+    output_column: str | None = None
+    """Column of a model's output (default: output)."""
+    subject_column: str | None = None
+    """Column that says whom a record is about (default: subject)."""
+    spans_column: str | None = None
+    """Column of spans (default: spans, pii_spans or annotations)."""
+    known: Annotated[tuple[str, ...], BeforeValidator(_pairs)] = ()
+    """COLUMN=KIND: a column that holds a known PII value, such as patient=name. Repeatable."""
+    known_file: Path | None = None
+    """A table of people with the --known columns, joined on the subject column or else the id column."""
+    language: str | None = None
+    """Language of records that state none, such as de (default: guessed for each record)."""
+    encoding: str | None = None
+    """Encoding of text files (default: UTF-8, UTF-16 or Windows-1252, whichever fits)."""
+    max_record_bytes: Positive = 2_000_000
+    """Refuse a record with more text than this."""
+    max_records: Positive = 10_000_000
+    """Refuse a file with more records than this."""
+    max_depth: Positive = 64
+    """Refuse JSON that is nested deeper than this."""
+
+    def known_columns(self) -> dict[str, str]:
+        """The kind of each `--known` column."""
+        columns = {}
+        for pair in self.known:
+            column, _, label = pair.rpartition("=")
+            if not column:
+                raise InputError("--known takes COLUMN=KIND, such as --known patient=name.")
+            columns[column] = require_kind(label, "--known")
+        return columns

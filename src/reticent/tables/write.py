@@ -1,0 +1,39 @@
+"""Records as rows that `read_records` reads back."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from reticent.records import Record, Span
+from reticent.tables.forms import content_columns, part_names
+
+
+def record_row(record: Record) -> dict[str, Any]:
+    """The native row of a record. A fine-tuning format stays in that format."""
+    head = {"id": record.id, "subject": record.subject, "split": record.split, "language": record.language}
+    row = _present(head) | content_columns(record) | _present({"output": record.output})
+    row["spans"] = [item for span in record.spans for item in _span_items(span, record)]
+    if record.known:
+        row["known"] = [{"kind": known.kind, "value": known.value} for known in record.known]
+    return row | {name: cell for name, cell in record.extra.items() if name not in row}
+
+
+def _span_items(span: Span, record: Record) -> Iterator[dict[str, Any]]:
+    details = {
+        "kind": span.label if span.kind == "other" and span.label else span.kind,
+        "entity": span.entity,
+        "identifier": span.identifier,
+        "detector": span.detector,
+        "score": span.score,
+    }
+    if span.field == "target" or not record.parts:
+        field = "target" if span.field == "target" else None
+        yield _present({"start": span.start, "end": span.end, "field": field} | details)
+        return
+    for name, part in zip(part_names(record.form, record.parts), record.parts, strict=True):
+        start, end = max(span.start, part.start) - part.start, min(span.end, part.end) - part.start
+        if start < end:
+            yield _present({"start": start, "end": end, "field": name} | details)
+
+
+def _present(items: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in items.items() if value is not None}

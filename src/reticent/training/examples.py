@@ -1,0 +1,67 @@
+"""Records as tokens to learn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from reticent.models.tokens import Encoded, Tokens
+from reticent.pii.surrogates import with_surrogates
+from reticent.prompts.layout import Layout, Rendered
+from reticent.records import Record
+from reticent.seeds import derive
+from reticent.training.options import TrainingOptions
+
+
+@dataclass(frozen=True, repr=False)
+class Example:
+    """A sequence, and the positions whose tokens count in the loss."""
+
+    ids: list[int]
+    positions: list[int]
+    seed: int
+    shortened: bool = False
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Lays a record out, protects it, and fits it into `max_tokens`."""
+
+    tokens: Tokens
+    layout: Layout
+    options: TrainingOptions
+    max_tokens: int
+
+    def encode(self, records: Sequence[Record], epoch: int) -> list[Example | None]:
+        """An example of each record, or None where it leaves nothing to learn."""
+        seeds = [derive(self.options.seed, epoch, record.id) for record in records]
+        if self.options.protect == "surrogate":
+            records = [with_surrogates(record, seed) for record, seed in zip(records, seeds, strict=True)]
+        rendered = [self.layout.render(record, self.tokens.chat) for record in records]
+        encoded = self.tokens.encode([each.text for each in rendered], [each.raw for each in rendered])
+        return [self._example(*each) for each in zip(records, rendered, encoded, seeds, strict=True)]
+
+    def _example(self, record: Record, rendered: Rendered, whole: Encoded, seed: int) -> Example | None:
+        target = rendered.ranges("target")
+        if self.options.loss_on == "target" and not target:
+            return None
+        target_at = whole.overlapping(*target[0]).start if target else len(whole.ids)
+        ids = self._ended(whole.ids, target_at, rendered.raw)
+        learned = set(range(target_at if self.options.loss_on == "target" else 0, len(ids)))
+        if self.options.protect == "mask":
+            for span in record.spans:
+                for bounds in rendered.ranges(span.field, span.start, span.end):
+                    learned.difference_update(whole.overlapping(*bounds))
+        excess = max(0, len(ids) - self.max_tokens)
+        inputs = sorted({at for b in rendered.ranges("text") for at in whole.overlapping(*b) if at < target_at})
+        if excess and excess >= len(inputs):
+            return None
+        dropped = set(inputs[len(inputs) - excess :])
+        kept = [at for at in range(len(ids)) if at not in dropped]
+        positions = [new for new, old in enumerate(kept) if old in learned and new > 0]
+        return Example([ids[at] for at in kept], positions, seed, bool(excess)) if positions else None
+
+    def _ended(self, ids: list[int], target_at: int, raw: bool) -> list[int]:
+        """The sequence up to one end token. A chat template writes its own, often with a line break after it."""
+        eos = self.tokens.eos
+        if eos is not None and eos in ids[max(target_at, len(ids) - 3) :]:
+            return ids[: ids.index(eos, max(target_at, len(ids) - 3)) + 1]
+        return [*ids, eos] if raw and eos is not None else ids

@@ -1,0 +1,96 @@
+"""A training run, from located records to a saved adapter."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from accelerate import Accelerator
+
+from reticent.console import count, log
+from reticent.models.batching import Budget
+from reticent.models.loading import Network, context_length
+from reticent.models.tokens import Tokens
+from reticent.prompts.layout import Layout
+from reticent.runs.team import Team
+from reticent.tables.arms import Arms
+from reticent.training.adapter import add_lora, save_adapter
+from reticent.training.examples import Encoder
+from reticent.training.loop import Loop
+from reticent.training.options import TrainingOptions
+from reticent.training.sft import sft_plan, usable_records
+
+
+@dataclass(frozen=True)
+class Job:
+    """What to train, on what, and where the adapter and the checkpoint go."""
+
+    arms: Arms
+    network: Network
+    base_name: str
+    tokens: Tokens
+    layout: Layout
+    options: TrainingOptions
+    batch_tokens: int | None
+    out: Path
+    checkpoint: Path
+
+
+def run_training(job: Job) -> dict[str, Any]:
+    """Train, save the adapter, and return the figures of the summary."""
+    options, members = job.options, job.arms.members
+    encoder = Encoder(job.tokens, job.layout, options, min(options.max_tokens, context_length(job.network)))
+    records, shortened = usable_records(members, encoder)
+    plan = sft_plan(records, job.arms.holdout, encoder)
+    warnings = _warnings(job, len(members) - len(records), shortened, bool(plan.validation))
+    for warning in warnings:
+        log.warning("%s", warning)
+    Team().join()
+    accelerator = Accelerator(cpu=job.network.device.type == "cpu", device_placement=False)
+    was = {weight: weight.requires_grad for weight in job.network.parameters()}
+    network = add_lora(job.network, options)
+    try:
+        loop = Loop(network, options, accelerator, Budget.for_device(network.device, job.batch_tokens))
+        state = loop.run(plan, job.checkpoint)
+        if accelerator.is_main_process:
+            save_adapter(network, job.base_name, job.out)
+    finally:
+        # A model that the caller loaded goes back without the adapter.
+        network.unload().eval()
+        for weight, trainable in was.items():
+            weight.requires_grad_(trainable)
+    return {
+        "counts": {
+            "records": len(records),
+            "holdout": len(job.arms.holdout),
+            "skipped": job.arms.skipped + len(members) - len(records),
+            "shortened": shortened,
+            "spans": sum(len(record.spans) for record in records),
+        },
+        "steps": state.step,
+        "stopped_early": state.step < plan.steps,
+        "kept_step": state.checks[state.best_check]["step"] if state.best else state.step,
+        "training_loss": [round(loss, 5) for loss in state.losses],
+        "validation": state.checks,
+        "warnings": [*job.arms.warnings, *warnings],
+    }
+
+
+def _warnings(job: Job, unusable: int, shortened: int, validated: bool) -> list[str]:
+    members, protect = job.arms.members, job.options.protect
+    warnings = []
+    if in_targets := sum(any(record.spans_in("target")) for record in members):
+        effect = {
+            "surrogate": "The model will learn to write such values, copied from its input or made up.",
+            "mask": "They are left out of the loss.",
+            "none": "The model will be taught to write these very values. Use --protect surrogate.",
+        }[protect]
+        warnings.append(f"The targets of {count(in_targets, 'record')} hold PII. {effect}")
+    if protect != "none" and (bare := sum(not record.spans for record in members)):
+        warnings.append(f"No PII is marked in {count(bare, 'record')}, so nothing in them is protected.")
+    if unusable:
+        warnings.append(f"{count(unusable, 'record')} left out: no target to learn, or one over --max-tokens.")
+    if shortened:
+        warnings.append(f"The input of {count(shortened, 'record')} is shortened to fit --max-tokens.")
+    if not validated:
+        warnings.append("There are no held-out records: no early stopping, and no control for the audit.")
+    return warnings

@@ -1,0 +1,53 @@
+"""Supervised fine-tuning as a plan for the loop."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from random import Random
+
+from reticent.errors import InputError
+from reticent.records import Record
+from reticent.seeds import derive
+from reticent.training import losses
+from reticent.training.examples import Encoder, Example
+from reticent.training.loop import Plan
+
+_ENCODE_AT_ONCE = 512
+
+
+def usable_records(records: Sequence[Record], encoder: Encoder) -> tuple[list[Record], int]:
+    """The records that leave something to learn, and how many of them must be shortened."""
+    usable, shortened = [], 0
+    for start in range(0, len(records), _ENCODE_AT_ONCE):
+        chunk = records[start : start + _ENCODE_AT_ONCE]
+        for record, example in zip(chunk, encoder.encode(chunk, 0), strict=True):
+            if example:
+                usable.append(record)
+                shortened += example.shortened
+    if not usable:
+        raise InputError(
+            "No record leaves anything to learn: its target is missing, all masked, or longer than "
+            "--max-tokens. Check --target-column, --loss-on and --protect."
+        )
+    return usable, shortened
+
+
+def sft_plan(records: Sequence[Record], holdout: Sequence[Record], encoder: Encoder) -> Plan:
+    """Shuffled epochs. Validation is protected as training is, so that no true value guides early stopping."""
+    options = encoder.options
+    per_epoch = math.ceil(len(records) / options.batch_size)
+
+    @lru_cache(maxsize=1)
+    def shuffled(epoch: int) -> list[Record]:
+        return Random(derive(options.seed, "order", epoch)).sample(records, len(records))
+
+    def batch(step: int) -> tuple[list[Example], losses.Loss]:
+        epoch, number = divmod(step, per_epoch)
+        chosen = shuffled(epoch)[number * options.batch_size : (number + 1) * options.batch_size]
+        return [example for example in encoder.encode(chosen, epoch) if example], losses.sft
+
+    sample = Random(derive(options.seed, "validation")).sample(
+        holdout, min(len(holdout), options.validation_records)
+    )
+    validation = [example for example in encoder.encode(sample, -1) if example]
+    return Plan(per_epoch * options.epochs, batch, validation, losses.sft, options.validate_every or per_epoch)
