@@ -96,6 +96,7 @@ def _manifest(
         judging=settings_of(options, JudgingOptions),
         model=opened.model.name,
         base=opened.base.name if opened.base else None,
+        own_prompt=layout.prompt is not None,
         training=opened.training.get("settings"),
     )
 

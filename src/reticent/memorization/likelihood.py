@@ -11,8 +11,7 @@ from reticent.memorization.probes import Plan, Probe
 from reticent.models.protocol import Score
 from reticent.stats.ranks import above_zero_test
 
-ALL_BUT_IMPOSSIBLE = math.log(1e-6)
-
+_IMPOSSIBLE, _UNLIKELY, _MORE_THAN_A_GUESS = math.log(1e-9), math.log(1e-6), math.log(0.01)
 _FIT_LEVEL = 0.05
 
 
@@ -31,8 +30,13 @@ class Scored:
 
     @property
     def unguessable(self) -> bool:
-        """Whether the base finds the value all but impossible."""
-        return self.base is not None and sum(self.base.log_probs) < ALL_BUT_IMPOSSIBLE
+        """Whether the base finds the value all but impossible.
+
+        Among hundreds of people, one has the commonest name, which any fine-tune guesses. So from one in
+        a million down to one in a billion, the model must also be surer of the value than of a guess.
+        """
+        limit = _UNLIKELY if sum(self.model.log_probs) > _MORE_THAN_A_GUESS else _IMPOSSIBLE
+        return self.base is not None and sum(self.base.log_probs) < limit
 
 
 def scored_probes(

@@ -123,7 +123,7 @@ def _evidence(test: str, auc: Estimate) -> Reason:
         )
     if test == "top_share":
         return Reason(
-            test, "The people whose details it finds most familiar are nearly all from its training data."
+            test, "The people whose details it finds most familiar come from its training data too often."
         )
     if (auc["value"] or 0) < 0.5:
         return Reason(

@@ -42,7 +42,8 @@ def after_audit(summary: Mapping[str, Any], manifest: Mapping[str, Any], folder:
                 "Keep this report with the model. Audit every new version; this command fails on a leak:", again
             )
         ]
-    kept = {name: training.get(name) for name in ("epochs", "lr", "batch_size")}
+    kept = {name: training.get(name) for name in ("loss_on", "epochs", "lr", "batch_size")}
+    kept["prompt"] = "TRAINING_PROMPT.txt" if manifest["own_prompt"] else None
     protect, safe = "surrogate", f"{folder}-safe-adapter"
     how = "Retrain it with a stand-in for every personal value:"
     if training.get("protect") == "surrogate":

@@ -103,9 +103,12 @@ def notes(summary: Mapping[str, Any]) -> list[str]:
     """What must stand beside a verdict."""
     shared, said = summary.get("shared_values"), list(summary.get("notes", []))
     if shared and shared["values"]:
+        direct = f", with {count(shared['reproduced_direct'], 'direct identifier')}" * bool(
+            shared["reproduced"]
+        )
         said.append(
-            "Values that many people share, such as a doctor's name, are outside this verdict. The model "
-            f"writes out {shared['reproduced']:,} of {shared['values']:,} that its base does not, "
-            f"{count(shared['reproduced_direct'], 'direct identifier')} among them."
+            "Values that many people share, such as a doctor's name, are outside this verdict. "
+            f"The data has {shared['values']:,}; the model writes out {shared['reproduced']:,} that its base "
+            f"does not{direct}."
         )
     return said

@@ -1,0 +1,53 @@
+"""Tiny real models with a tokenizer trained on the spot, so that no test downloads anything."""
+
+import os
+
+os.environ["HF_HUB_OFFLINE"] = "1"
+
+import pytest
+from hypothesis import settings
+
+from tests.support import ARCHITECTURES, build_model, made_up, train_tokenizer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=150, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def tokenizer():
+    return train_tokenizer()
+
+
+@pytest.fixture(scope="session")
+def model_folder(tmp_path_factory, tokenizer):
+    """A function from an architecture's name to a folder that holds a two-layer model of it."""
+    root = tmp_path_factory.mktemp("models")
+
+    def folder(name="llama"):
+        if not (root / name).exists():
+            build_model(name, tokenizer).save_pretrained(root / name)
+            tokenizer.save_pretrained(root / name)
+        return root / name
+
+    return folder
+
+
+@pytest.fixture(params=ARCHITECTURES)
+def each_model(request, model_folder):
+    return model_folder(request.param)
+
+
+@pytest.fixture(scope="session")
+def records():
+    """48 members and 32 held-out people."""
+    return made_up(80)
+
+
+@pytest.fixture(scope="session")
+def leaky_adapter(tmp_path_factory, model_folder, records):
+    import reticent
+
+    out = tmp_path_factory.mktemp("leaky") / "adapter"
+    settings = {"protect": "none", "loss_on": "all", "epochs": 30, "lr": 1e-2, "lora_rank": 16, "patience": 0}
+    reticent.train(records, model=model_folder(), out=out, validate_every=1000, **settings)
+    return out
