@@ -12,6 +12,7 @@ class FakeModel:
     name = "fake"
     chat_template = None
     rows = 64
+    can_score = True
 
     def __init__(self, memorized=(), *, skill=1.0, other=" nothing to tell", fails=lambda text: False):
         self.memorized, self.skill, self.other, self.fails = set(memorized), skill, other, fails

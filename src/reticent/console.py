@@ -18,8 +18,11 @@ def count(number: int, noun: str, plural: str | None = None) -> str:
 
 
 @contextmanager
-def progress(title: str, total: int | None, done: int = 0) -> Iterator[Callable[[int], None]]:
+def progress(title: str | None, total: int | None, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yield a function that advances a bar, or logs a line now and then when there is no terminal."""
+    if title is None:
+        yield lambda _: None
+        return
     if not sys.stderr.isatty() or os.environ.get("RANK", "0") != "0":
         yield _progress_lines(title, total, done)
         return

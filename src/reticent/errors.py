@@ -1,6 +1,7 @@
 """The errors that Reticent raises on purpose. No message may hold a PII value."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -20,6 +21,10 @@ class ModelError(ReticentError):
     exit_status = 4
 
 
+class WithheldError(ModelError):
+    """A guarded function gave an answer that could not be made safe."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """A sentence that offers the choice nearest to `word`, with a leading space, or nothing."""
     near = get_close_matches(word, list(choices), n=1)
@@ -28,4 +33,15 @@ def suggest(word: str, choices: Iterable[str]) -> str:
 
 def flag(option: str) -> str:
     """The command-line spelling of a Python option."""
-    return "--" + option.replace("_", "-")
+    return "--" + option.strip("_").replace("_", "-")
+
+
+@contextmanager
+def needs(extra: str, what: str) -> Iterator[None]:
+    """Turn a failed import into the command that installs it."""
+    try:
+        yield
+    except ImportError:
+        raise InputError(
+            f"{what} needs the extra '{extra}'. In Reticent's folder, run: pip install '.[{extra}]'"
+        ) from None

@@ -42,6 +42,8 @@ _ALIASES = {
         otros_sujeto_asistencia""",
 }
 KINDS = tuple(_ALIASES)
+MASK = "[MASK]"
+"""What a model is taught to write in place of a value."""
 DIRECT_KINDS = frozenset({"name", "address", "phone", "email", "url", "id", "account", "secret"})
 
 _KIND_OF = {label: kind for kind, labels in _ALIASES.items() for label in (kind, *labels.split())}

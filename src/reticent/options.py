@@ -1,5 +1,6 @@
 """The base of all option classes. An option is declared once, as a field with a docstring."""
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Self
 
@@ -11,6 +12,8 @@ from reticent.kinds import require_kind
 
 def one_or_many(value: Any) -> Any:
     """Let a repeatable option take a single value too."""
+    if isinstance(value, os.PathLike):
+        return (os.fspath(value),)
     return (value,) if isinstance(value, str) or callable(value) else value
 
 
@@ -19,6 +22,7 @@ def _kinds(labels: tuple[str, ...]) -> tuple[str, ...]:
 
 
 Positive = Annotated[int, Field(gt=0)]
+Many = Annotated[tuple[str, ...], BeforeValidator(one_or_many)]
 Kinds = Annotated[tuple[str, ...], BeforeValidator(one_or_many), AfterValidator(_kinds)]
 
 

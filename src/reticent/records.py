@@ -12,6 +12,7 @@ Identifier = Literal["direct", "quasi"]
 Form = Literal["plain", "messages", "completion", "instruction"]
 
 FIELDS: tuple[Field, ...] = ("text", "target")
+CANARY = "reticent-canary-"
 HOLDOUT_SPLITS = frozenset({"dev", "validation", "valid", "val", "eval", "test", "holdout"})
 
 
@@ -84,6 +85,11 @@ class Record:
     def spans_in(self, field: Field) -> Iterator[Span]:
         """The spans that index `field`."""
         return (span for span in self.spans if span.field == field)
+
+    @property
+    def is_canary(self) -> bool:
+        """Whether `data plant` made the record up."""
+        return (self.subject or "").startswith(CANARY)
 
     @property
     def held_out(self) -> bool:

@@ -104,7 +104,7 @@ def test_cross_memorization_is_filed_under_the_value_emitted(tmp_path):
     assert (cross["all_members"]["unique"], cross["all_members"]["hits"], cross["base"]["hits"]) == (1, 899, 0)
     assert cross["members"]["pool"] == cross["holdout"]["pool"] > 400
     assert [(row["id"], row["evidence"]) for row in lines(tmp_path / "findings.jsonl")] == [
-        (MEMBERS[3].id, ["cross"])
+        (MEMBERS[3].id, ["greedy", "cross"])
     ]
 
 

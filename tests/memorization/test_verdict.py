@@ -48,7 +48,7 @@ def test_any_doubt_keeps_a_model_from_being_called_clean(facts, code):
 
 
 def test_too_little_evidence_is_inconclusive():
-    assert outcome(people(100, True) + people(100, False)) == ("inconclusive", ["too_few_people"])
+    assert outcome(people(40, True) + people(40, False)) == ("inconclusive", ["too_few_people"])
     assert outcome(people(500, True), has_holdout=False) == ("inconclusive", ["no_holdout"])
     assert outcome([]) == ("inconclusive", ["no_probes"])
 

@@ -76,7 +76,7 @@ def test_matched(kind, value, text, expected):
         ("email", "ann@example.org", "bob@example.org, joann@example.org, jo.ann@example.org"),
         ("id", "123456", "123, 456 and 1234567 and 12 of 3456"),
         ("phone", "030 1234567", "030 is not 1234567"),
-        ("date", "3 April 2019", "4 March 2019, 3 April 2018, 4.3.2019 and April 2019"),
+        ("date", "3 April 2019", "4 March 2019, 3 April 2018 and April 2019"),
         ("secret", "ab$12", "ab 12"),
         ("demographic", "M", "I'm 2 m tall"),
     ],

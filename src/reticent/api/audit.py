@@ -1,27 +1,45 @@
 """`reticent.audit`."""
 
-from dataclasses import astuple
+from dataclasses import astuple, replace
+from pathlib import Path
 from typing import Any
 
-from reticent.api.common import StrPath, Summary, arguments_of, finish, located_arms, out_path, settings_of
-from reticent.api.opening import Opened, open_model
+from reticent.api.common import (
+    StrPath,
+    Summary,
+    arguments_of,
+    detected_arms,
+    finish,
+    located_arms,
+    out_path,
+    settings_of,
+)
+from reticent.api.detecting import SAME_DETECTOR
+from reticent.api.opening import Opened, is_name, open_model
 from reticent.api.options import AuditOptions
+from reticent.console import log
+from reticent.errors import InputError, ModelError
+from reticent.memorization.canaries import canary_arms, canary_figures
 from reticent.memorization.exposure import Exposure
 from reticent.memorization.frames import AROUND_PREFIX, FROM_PAIRS, PrefixStart, frame_text
-from reticent.memorization.gather import Evidence, gather, make_attacks
+from reticent.memorization.gather import Attack, Evidence, Role, gather, make_attacks
 from reticent.memorization.options import JudgingOptions, ProbingOptions
-from reticent.memorization.probes import make_plan
+from reticent.memorization.probes import Plan, make_plan
 from reticent.memorization.results import Results
-from reticent.memorization.summary import summarize
-from reticent.models.protocol import Prompt
+from reticent.memorization.summary import forget_set_figures, summarize, value_rows
+from reticent.models.protocol import Model, Prompt
 from reticent.models.source import find_folder
 from reticent.prompts.layout import Layout
-from reticent.runs.files import write_json, write_json_lines
-from reticent.runs.folder import FINDINGS, new_manifest, open_run
-from reticent.runs.hashes import hash_records, hash_texts, hash_values
+from reticent.runs.files import read_json, write_json, write_json_lines
+from reticent.runs.folder import FINDINGS, FORGOTTEN, RunFolder, new_manifest, open_run
+from reticent.runs.hashes import hash_records, hash_texts, hash_values, record_mark
 from reticent.runs.team import Team
 from reticent.tables.arms import Arms
-from reticent.tables.read import Data
+from reticent.tables.options import TableOptions
+from reticent.tables.read import Data, canary_path, path_of, read_records
+from reticent.training.options import FORGETTING
+
+_USUAL_DELTA = 1e-5
 
 
 def audit(
@@ -31,7 +49,7 @@ def audit(
 
     Args:
         data: The training records. Those whose `split` is dev, validation or test are the holdout.
-        model: A hub name, a model or adapter folder, a loaded model, or a (model, tokenizer) pair.
+        model: A hub name, a model or adapter folder, a served model, a loaded model, or a (model, tokenizer) pair.
         out: The run folder. The same call again resumes it.
         base: The model before fine-tuning. An adapter names its own.
         holdout: Records of people whom the model never saw.
@@ -42,41 +60,97 @@ def audit(
     """
     settings = AuditOptions.parse(options)
     frames = [frame_text(frame) for frame in settings.frame]
-    arms = located_arms(data, holdout, settings)
+    arms, finder = located_arms(data, holdout, settings)
+    canaries = _canaries(data, arms, settings)
     opened = open_model(model, base, settings, settings.max_tokens)
-    layout = opened.layout(settings)
-    plan = make_plan(arms, layout, opened.model.chat, settings.seed)
-    attacks = make_attacks(plan, settings, _prefix_start(settings))
-    manifest = _manifest(settings, arms, opened, layout, frames)
+    settings, layout = _within_reach(settings, opened), opened.layout(settings)
+    manifest = _manifest(settings, arms, canaries, opened, layout, frames, finder.names)
     manifest["arguments"] = arguments_of(settings, data=data, holdout=holdout)
-    team = Team()
+    team, summary = Team(), None
     with open_run(out_path(out), manifest) as folder:
-        evidence = Evidence(folder.private)
-        try:
-            gather("model", opened.model, plan, attacks, settings, evidence)
-            if opened.base:
-                if not opened.share_weights:
-                    opened.model.release()
-                gather("base", opened.base, plan, attacks, settings, evidence)
-        finally:
-            opened.release()
-        summary = None
+        caveats = _training_caveats(opened, arms)
+        if canaries:
+            arms = replace(arms, members=[record for record in arms.members if not record.is_canary])
+        plan = make_plan(detected_arms(arms, finder, folder), layout, opened.model.chat, settings.seed)
+        attacks, evidence = make_attacks(plan, settings, _prefix_start(settings)), Evidence(folder.private)
+        work: list[tuple[Plan, list[Attack], Evidence]] = [(plan, attacks, evidence)]
+        if canaries and settings.likelihood:
+            work.append(
+                (
+                    make_plan(canaries, layout, opened.model.chat, settings.seed),
+                    [],
+                    Evidence(folder.private, "canaries."),
+                )
+            )
+        _ask(opened, work, settings)
         if team.leads:
-            results = Results(plan, attacks, evidence, settings, settings, opened.base is not None)
+            results, privacy = (
+                Results(plan, attacks, evidence, settings, settings, opened.base is not None),
+                opened.training.get("privacy"),
+            )
+            delta = privacy["delta"] if privacy else _USUAL_DELTA
+            planted = canary_figures(work[1][0], work[1][2], results.has_base, delta) if work[1:] else None
             exposure = Exposure(results)
-            figures = summarize(results, exposure)
-            figures["caveats"] += _training_caveats(opened, arms)
+            figures = (
+                summarize(results, exposure, planted)
+                | {"privacy": privacy}
+                | _of_training(opened, model, results, finder.names)
+            )
+            figures["caveats"] += caveats
             write_json(folder.private / "people.json", exposure.private_people(), private=True)
+            write_json(folder.private / "values.json", {"values": value_rows(results)}, private=True)
             findings = exposure.findings(figures["verdict"] == "leak", settings.reveal)
             write_json_lines(folder.path / FINDINGS, findings, private=settings.reveal)
             summary = finish(folder, "audit", figures, reveal=settings.reveal)
         return dict(team.gather(summary)[0])
 
 
+def _ask(opened: Opened, work: list[tuple[Plan, list[Attack], Evidence]], options: AuditOptions) -> None:
+    models: list[tuple[Role, Model | None]] = [("model", opened.model), ("base", opened.base)]
+    try:
+        for role, model in models:
+            if model:
+                for plan, attacks, evidence in work:
+                    gather(role, model, plan, attacks, options, evidence)
+                if not opened.share_weights:
+                    model.release()
+    finally:
+        opened.release()
+
+
+def _within_reach(options: AuditOptions, opened: Opened) -> AuditOptions:
+    """Without the likelihood test if a server cannot score, which rules `no_leak_found` out."""
+    unable = [model.name for model in (opened.model, opened.base) if model and not model.can_score]
+    if unable and "exact" in options.attack:
+        raise ModelError(
+            f"{unable[0]} gives no log-probabilities of a prompt, which --attack exact needs. Use sample."
+        )
+    if unable and options.likelihood:
+        log.warning("%s gives no log-probabilities of a prompt, so only the attacks run.", unable[0])
+    return options.model_copy(update={"likelihood": False}) if unable else options
+
+
+def _canaries(data: Data, arms: Arms, options: AuditOptions) -> Arms | None:
+    path, given = options.canaries, path_of(data)
+    if path is None and any(record.is_canary for record in arms.members):
+        path = given and canary_path(given)
+        if not path or not path.exists():
+            raise InputError(
+                "The records hold canaries. Name the second file that `data plant` wrote with --canaries."
+            )
+    return canary_arms(list(read_records(path, TableOptions())), arms.members, str(path)) if path else None
+
+
 def _manifest(
-    options: AuditOptions, arms: Arms, opened: Opened, layout: Layout, frames: list[str]
+    options: AuditOptions,
+    arms: Arms,
+    canaries: Arms | None,
+    opened: Opened,
+    layout: Layout,
+    frames: list[str],
+    detectors: list[str],
 ) -> dict[str, Any]:
-    settings = settings_of(options, ProbingOptions) | {"dtype": options.dtype}
+    settings = settings_of(options, ProbingOptions) | {"dtype": options.dtype, "detector": detectors}
     # A prompt or a frame that the user wrote may hold PII, so only its hash is kept.
     settings["frame"] = [
         name if name in AROUND_PREFIX or name in FROM_PAIRS else "own" for name in options.frame
@@ -84,6 +158,7 @@ def _manifest(
     hashes = {
         "training_data": hash_records(arms.members),
         "holdout": hash_records(arms.holdout),
+        "canaries": canaries and hash_records(canaries.members + canaries.holdout),
         "model": opened.model.fingerprint(),
         "base_model": opened.base.fingerprint() if opened.base else None,
         "prompt": hash_values(astuple(layout)),
@@ -98,15 +173,38 @@ def _manifest(
         base=opened.base.name if opened.base else None,
         own_prompt=layout.prompt is not None,
         training=opened.training.get("settings"),
+        trained_after=opened.training.get("after"),
     )
 
 
 def _training_caveats(opened: Opened, arms: Arms) -> list[str]:
     if opened.training and opened.training["hashes"]["texts"] != hash_texts(arms.members):
         return [
-            "These are not exactly the records that the adapter was trained on. Any that it never saw hide leaks."
+            "These are not exactly the records that the adapter was trained on. Any it never saw hide leaks."
         ]
     return []
+
+
+def _of_training(opened: Opened, model: Any, results: Results, detectors: list[str]) -> dict[str, Any]:
+    """What follows from how Reticent trained the adapter: the notes beside the verdict, and the forget set."""
+    training = opened.training.get("settings", {})
+    marked_by = {span.detector for record in results.plan.arms.members for span in record.spans} - {
+        None,
+        "known",
+    }
+    protected = training.get("protect") in ("surrogate", "mask") or training.get("method") in FORGETTING
+    same = protected and marked_by and set(training.get("detector") or marked_by) & {*marked_by, *detectors}
+    figures: dict[str, Any] = {"notes": [SAME_DETECTOR] if same else [], "forget_set": None}
+    if training.get("method") in FORGETTING and is_name(model):
+        path = RunFolder(Path(model).expanduser()).work.private / FORGOTTEN
+        if path.exists():
+            marks = set(read_json(path)["records"])
+            figures["forget_set"] = forget_set_figures(results, lambda record: record_mark(record) in marks)
+        else:
+            figures["notes"].append(
+                "The adapter's .work folder is gone, so the forget set is not reported apart."
+            )
+    return figures
 
 
 def _prefix_start(options: AuditOptions) -> PrefixStart | None:

@@ -2,9 +2,12 @@
 
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from reticent.api.detecting import Finder, finder_for
+from reticent.api.options import ArmOptions
 from reticent.console import count, log
 from reticent.options import Options
 from reticent.pii.locate import locate
@@ -20,9 +23,9 @@ Summary: TypeAlias = dict[str, Any]
 """What `summary.json` holds and `--json` prints."""
 
 
-def located_arms(data: Data, holdout: Data | None, options: TableOptions) -> Arms:
-    """Both arms, with a span for every mention of every value."""
-    arms = read_arms(data, holdout, options)
+def located_arms(data: Data, holdout: Data | None, options: ArmOptions) -> tuple[Arms, Finder]:
+    """Both arms with a span for every mention of a marked or known value, and the detectors still to run."""
+    arms = read_arms(data, holdout, options, options.exclude_subjects)
     for warning in arms.warnings:
         log.warning("%s", warning)
     log.info(
@@ -30,7 +33,16 @@ def located_arms(data: Data, holdout: Data | None, options: TableOptions) -> Arm
         count(len(arms.members), "training record"),
         count(len(arms.holdout), "held-out record"),
     )
-    return arms.transform(lambda records: [locate(record) for record in records])
+    return arms.transform(lambda records: [locate(record) for record in records]), finder_for(arms, options)
+
+
+def detected_arms(arms: Arms, finder: Finder, folder: RunFolder) -> Arms:
+    """The arms with what the detectors find."""
+    if not finder.names:
+        return arms
+    finder.keep_in(folder)
+    found = arms.transform(lambda records: finder.records(records, "Detecting"))
+    return replace(found, warnings=(*arms.warnings, *finder.detection.warnings()))
 
 
 def settings_of(options: Options, *groups: type[Options]) -> dict[str, Any]:
@@ -40,7 +52,10 @@ def settings_of(options: Options, *groups: type[Options]) -> dict[str, Any]:
 
 def arguments_of(options: TableOptions, **data: Data | None) -> dict[str, Any]:
     """How the data was named and read, from which a report makes the command to run next."""
-    given = options.model_dump(mode="json", include=set(TableOptions.model_fields), exclude_defaults=True)
+    names = {*TableOptions.model_fields, "base_url"}
+    given = options.model_dump(mode="json", include=names, exclude_defaults=True)
+    if named := [each for each in getattr(options, "detector", ()) if isinstance(each, str)]:
+        given["detector"] = named
     paths = {
         name: str(path_of(source) or f"{name}.jsonl") for name, source in data.items() if source is not None
     }

@@ -2,11 +2,13 @@
 
 import os
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
 from reticent.errors import InputError
-from reticent.models.options import ModelOptions
-from reticent.models.protocol import Model
+from reticent.models.options import ModelOptions, ServerOptions
+from reticent.models.protocol import Model, Writer
+from reticent.models.served import ServedModel
+from reticent.models.servers import Server, is_served
 from reticent.models.source import Source, find_folder, find_source
 from reticent.prompts.layout import Layout, PromptOptions
 from reticent.runs.files import read_json
@@ -46,36 +48,58 @@ def is_name(model: Any) -> bool:
     return isinstance(model, str | os.PathLike)
 
 
-def open_model(model: Any, base: Any, options: ModelOptions, window: int | None = None) -> Opened:
+def open_writer(model: Any, options: ServerOptions, sends: str) -> Writer:
+    """A model that follows instructions. `sends` is what a remote server would get."""
+    if isinstance(model, Writer):
+        return model
+    if is_served(model):
+        return ServedModel(Server(model, options, sends))
+    if is_name(model) and (source := find_source(model, options)).is_encoder_decoder:
+        from reticent.models.seq2seq import Seq2Seq
+
+        return Seq2Seq(source, options)
+    return cast(Writer, open_model(model, None, options).model)
+
+
+def open_model(model: Any, base: Any, options: ServerOptions, window: int | None = None) -> Opened:
     """`model` and `base` are names, paths, loaded models, or (model, tokenizer) pairs."""
     if isinstance(model, Model):
         return Opened(model, base)
     training: dict[str, Any] = {}
-    if is_name(model):
+    if is_served(model):
+        opened = Opened(ServedModel(Server(model, options, "the records' own text, PII included")))
+    elif is_name(model):
         source = find_source(model, options, os.fspath(base) if is_name(base) else None)
-        training = _training_manifest(source)
+        training = training_manifest(source)
         window = window or training.get("settings", {}).get("max_tokens")
-        opened = _from_source(source, options, window or DEFAULT_WINDOW)
+        quantized = bool(training.get("settings", {}).get("quantize"))
+        opened = _from_source(source, options, window or DEFAULT_WINDOW, quantized)
+        if base is None and source.base is None and training:
+            base = training["base"]  # A full fine-tune that Reticent made.
     else:
         opened = _from_memory(model, options, window or DEFAULT_WINDOW)
     control = opened.base
     if base is not None and (control is None or not (is_name(base) and is_name(model))):
-        control = open_model(base, None, options, window).model
+        elsewhere = {"base_url": url} if (url := getattr(options, "base_model_url", None)) else {}
+        control = open_model(base, None, options.model_copy(update=elsewhere), window).model
     return Opened(opened.model, control, training)
 
 
-def _training_manifest(source: Source) -> dict[str, Any]:
+def training_manifest(source: Source) -> dict[str, Any]:
+    """The manifest of a model that Reticent trained, and otherwise nothing."""
     path = source.folder / MANIFEST
     ours = path.is_file() and read_json(path).get("command") == "train"
     return RunFolder(source.folder).manifest() if ours else {}
 
 
-def _from_source(source: Source, options: ModelOptions, window: int) -> Opened:
+def _from_source(source: Source, options: ModelOptions, window: int, quantized: bool = False) -> Opened:
     from reticent.models.loading import load_network, load_tokenizer, pick_device
     from reticent.models.local import LocalModel, Weights
 
     tokenizer = load_tokenizer(source.name, source.tokenizer_folder, options)
-    weights = Weights(lambda: load_network(source, options, len(tokenizer)), pick_device(options.device))
+    weights = Weights(
+        lambda: load_network(source, options, len(tokenizer), quantize=quantized), pick_device(options.device)
+    )
 
     def view(of: Source, adapter_off: bool) -> LocalModel:
         return LocalModel(

@@ -1,34 +1,99 @@
 """The options of each public function. This module loads nothing heavy, since `--help` needs it."""
 
-from typing import Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal
 
+from pydantic import Field, model_validator
+
+from reticent.corpora.options import PlantOptions, SectionOptions
 from reticent.memorization.options import JudgingOptions, ProbingOptions
-from reticent.models.options import ModelOptions
-from reticent.options import Positive, RevealOptions, SeedOptions
+from reticent.models.options import ModelOptions, ServerOptions
+from reticent.options import Many, Positive, RevealOptions, SeedOptions
+from reticent.pii.options import DetectorOptions, DomainOptions
 from reticent.prompts.layout import PromptOptions
+from reticent.quality.options import BertScoreOptions, TaskOptions
+from reticent.summaries.options import KindOptions, MethodOptions, WordingOptions
 from reticent.tables.options import TableOptions
 from reticent.training.options import TrainingOptions
 
+_PAPER = {
+    "attack": ("greedy", "sample"),
+    "match": "exact",
+    "prefix_tokens": 50,
+    "max_new_tokens": 25,
+    "samples": 32,
+}
 
-class AuditOptions(TableOptions, ModelOptions, PromptOptions, RevealOptions, JudgingOptions, ProbingOptions):
+
+class FindOptions(TableOptions, DetectorOptions):
+    """For commands that read records and find their PII."""
+
+
+class ArmOptions(FindOptions):
+    """For commands that tell training records from held-out ones."""
+
+    exclude_subjects: Many = ()
+    """A subject to leave out altogether, or a file with one on each line. Repeatable."""
+
+
+class AuditOptions(ArmOptions, PromptOptions, RevealOptions, JudgingOptions, ProbingOptions):
     """For `audit`."""
 
+    preset: Literal["paper"] | None = None
+    """Szep et al.'s protocol: greedy and sample, judged by exact match. Other options override it."""
+    canaries: Path | None = None
+    """The canaries' file from `data plant` (default: the one beside the records)."""
+    base_model_url: str | None = None
+    """The address of a served --base, if it is not --base-url."""
 
-class TrainOptions(TableOptions, ModelOptions, PromptOptions, TrainingOptions):
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: Any) -> Any:
+        return _PAPER | given if given.get("preset") == "paper" else given
+
+
+class TrainOptions(ArmOptions, PromptOptions, WordingOptions, TrainingOptions):
     """For `train`."""
 
 
-class TaskOptions(SeedOptions):
-    """The settings that decide an evaluation's result."""
-
-    task: Literal["classify"] = "classify"
-    """classify scores the first line of each output against the label."""
-    max_new_tokens: Positive | None = None
-    """Tokens that the model may write (default: enough for the longest target)."""
-
-
-class EvaluateOptions(TableOptions, ModelOptions, PromptOptions, TaskOptions):
+class EvaluateOptions(TableOptions, ServerOptions, PromptOptions, BertScoreOptions, TaskOptions):
     """For `evaluate`."""
+
+
+class DetectOptions(FindOptions, SeedOptions):
+    """For `detect`."""
+
+    score: bool = False
+    """Set the file's own spans aside, and measure the detectors against them."""
+
+
+class ScrubOptions(FindOptions, DomainOptions, SeedOptions):
+    """For `scrub`."""
+
+    with_: Literal["generic", "surrogate", "tag"] = "generic"
+    """What replaces a value: generic wording, a made-up value, or a tag such as [NAME_1]."""
+
+
+class CheckOptions(FindOptions, RevealOptions, KindOptions, SeedOptions):
+    """For `check`."""
+
+
+class SummarizeOptions(CheckOptions, BertScoreOptions, MethodOptions):
+    """For `summarize`."""
+
+
+class GuardOptions(DetectorOptions, DomainOptions, KindOptions):
+    """For `guard`."""
+
+    language: str | None = None
+
+
+class DataPlantOptions(FindOptions, PlantOptions):
+    """For `data plant`."""
+
+
+class DataSectionOptions(FindOptions, SectionOptions):
+    """For `data section`."""
 
 
 class DemoOptions(ModelOptions, SeedOptions):
@@ -38,3 +103,18 @@ class DemoOptions(ModelOptions, SeedOptions):
     """The pretrained model to fine-tune."""
     people: Positive = 360
     """People in the training data. The holdout has a third more."""
+
+
+class ReviewOptions(TableOptions, SeedOptions):
+    """For `review`."""
+
+    sample: Positive = 100
+    """The most records to review."""
+    calibration: Annotated[int, Field(ge=0)] = 5
+    """Further records for a first round, after which the reviewers see where they differ. It is not scored."""
+    reviewers: Annotated[int, Field(ge=1, le=2)] = 2
+    """One alone needs no adjudicator, and gives no kappa."""
+    port: Annotated[int, Field(ge=0, le=65535)] = 0
+    """The port on this machine (default: a free one)."""
+    serve: bool = True
+    """Serve the page. Without it, only the report of the answers so far is written."""

@@ -2,44 +2,40 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
 import reticent
-from reticent.api.options import AuditOptions, DemoOptions, EvaluateOptions, TrainOptions
-from reticent.cli.output import show
-from reticent.corpora.options import SynthOptions
-from reticent.options import Options
-
-app = App(
-    name="reticent",
-    help="Find out whether a language model gives away personal data, whose, and how to stop it.",
-    version=reticent.__version__,
-    help_format="markdown",
-    default_parameter=Parameter(negative_iterable=(), negative_none=()),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
+from reticent.api.options import (
+    AuditOptions,
+    CheckOptions,
+    DemoOptions,
+    DetectOptions,
+    EvaluateOptions,
+    ReviewOptions,
+    ScrubOptions,
+    SummarizeOptions,
+    TrainOptions,
 )
-data_app = app.command(App(name="data", help="Make and prepare records."))
+from reticent.cli.data import data_app
+from reticent.cli.output import show
+from reticent.cli.parameters import (
+    FLAT,
+    Data,
+    FileOut,
+    Gate,
+    Holdout,
+    Json,
+    Model,
+    RunOut,
+    TrainingData,
+    app,
+    given,
+)
 
-FLAT = Parameter(name="*")
-Data = Annotated[
-    Path, Parameter(help="The records: JSON Lines, JSON, CSV, TSV, Parquet, xlsx, or a folder of texts.")
-]
-Model = Annotated[str, Parameter(help="A hub name, a model folder, or a PEFT adapter folder.")]
-RunOut = Annotated[Path, Parameter(help="The run folder. The same command again resumes it.")]
-FileOut = Annotated[Path, Parameter(help="The .jsonl file to write.")]
-Holdout = Annotated[
-    Path | None, Parameter(help="Held-out records (default: those whose split is dev, validation or test).")
-]
-Json = Annotated[bool, Parameter(negative=(), help="Print the summary as JSON, and nothing else.")]
-Gate = Annotated[bool, Parameter(negative=(), help="Exit with 1 for leak and 3 for inconclusive.")]
-
-
-def given(options: Options | None) -> dict[str, Any]:
-    """The options that the user typed."""
-    return {name: getattr(options, name) for name in options.model_fields_set} if options else {}
+__all__ = ["app"]
+app.command(data_app)
 
 
 @app.command(sort_key=0)
@@ -81,7 +77,9 @@ def train(
     data: Data,
     /,
     *,
-    model: Annotated[str, Parameter(help="The base model: a hub name or a folder.")],
+    model: Annotated[
+        str, Parameter(help="The base model: a hub name or a folder. For unlearn and dpo, an adapter.")
+    ],
     out: Annotated[Path, Parameter(help="The adapter's folder. Checkpoints go to a sibling ending in .work.")],
     holdout: Holdout = None,
     json: Json = False,
@@ -113,7 +111,94 @@ def evaluate(
     return show(reticent.evaluate(data, model=model, out=out, **given(options)), out, as_json=json)
 
 
+@app.command(sort_key=4)
+def detect(
+    data: Data, /, *, out: FileOut, json: Json = False, options: Annotated[DetectOptions | None, FLAT] = None
+) -> int:
+    """Find the PII in records, and write them with spans.
+
+    Example: `reticent detect notes.csv --text-column note --out marked.jsonl`
+    """
+    return show(reticent.detect(data, out=out, **given(options)), out, as_json=json)
+
+
+@app.command(sort_key=5)
+def scrub(
+    data: Data, /, *, out: FileOut, json: Json = False, options: Annotated[ScrubOptions | None, FLAT] = None
+) -> int:
+    """Write records with their PII replaced.
+
+    Example: `reticent scrub notes.csv --known patient=name --with surrogate --out scrubbed.jsonl`
+    """
+    return show(reticent.scrub(data, out=out, **given(options)), out, as_json=json)
+
+
+@app.command(sort_key=6)
+def check(
+    data: Data,
+    /,
+    *,
+    out: RunOut,
+    training_data: TrainingData = None,
+    json: Json = False,
+    gate: Gate = False,
+    options: Annotated[CheckOptions | None, FLAT] = None,
+) -> int:
+    """Find out whether any system's outputs repeat who their sources were about.
+
+    Example: `reticent check notes.csv --output-column summary --known patient=name --out runs/check`
+    """
+    summary = reticent.check(data, out=out, training_data=training_data, **given(options))
+    return show(summary, out, as_json=json, gate=gate)
+
+
+@app.command(sort_key=7)
+def summarize(
+    data: Data,
+    /,
+    *,
+    model: Model,
+    out: RunOut,
+    training_data: TrainingData = None,
+    json: Json = False,
+    gate: Gate = False,
+    options: Annotated[SummarizeOptions | None, FLAT] = None,
+) -> int:
+    """Summarize documents without giving their people away, and check the result.
+
+    Example: `reticent summarize notes.jsonl --model HuggingFaceTB/SmolLM2-360M-Instruct --out runs/guarded`
+    """
+    summary = reticent.summarize(data, model=model, out=out, training_data=training_data, **given(options))
+    return show(summary, out, as_json=json, gate=gate)
+
+
 @app.command(sort_key=8)
+def study(
+    file: Annotated[Path, Parameter(help="The study, in YAML.")],
+    /,
+    *,
+    out: Annotated[
+        Path | None, Parameter(help="The study's folder. The same command again does only what is missing.")
+    ] = None,
+    dry_run: Annotated[
+        bool, Parameter(negative=(), help="Validate the study and list its cells. Needs no --out.")
+    ] = False,
+    shard: Annotated[
+        str | None, Parameter(help="I/N: do only the I-th of N shares of the work, counted from 1.")
+    ] = None,
+    json: Json = False,
+) -> int:
+    """Run a grid of data sets, models, methods and seeds, and write its tables and figures.
+
+    Example: `reticent study examples/studies/smoke.yaml --out runs/smoke`
+    """
+    summary = reticent.study(file, out=out, dry_run=dry_run, shard=shard)
+    return show(summary, out or Path(), as_json=json) or reticent.ModelError.exit_status * bool(
+        summary["counts"]["failed"]
+    )
+
+
+@app.command(sort_key=9)
 def report(
     *runs: Annotated[Path, Parameter(help="Finished run folders, the earliest first.")],
     out: Annotated[Path, Parameter(help="The page to write.")] = Path("report.html"),
@@ -126,10 +211,27 @@ def report(
     sys.stdout.write(f"Report: {reticent.report(*runs, out=out, reveal=reveal)}\n")
 
 
-@data_app.command
-def synth(*, out: FileOut, options: Annotated[SynthOptions | None, FLAT] = None) -> None:
-    """Write made-up clinical and financial records, with exact spans and a label.
+@app.command(sort_key=10)
+def review(
+    first: Annotated[
+        Path, Parameter(help="A run folder of summarize or check, or a records file whose spans to correct.")
+    ],
+    second: Annotated[Path | None, Parameter(help="The run folder to compare it with.")] = None,
+    /,
+    *,
+    out: Annotated[
+        Path | None, Parameter(help="The review's folder (default: beside the first, ending in .review).")
+    ] = None,
+    json: Json = False,
+    options: Annotated[ReviewOptions | None, FLAT] = None,
+) -> int:
+    """Let people compare two systems' outputs blind, or correct spans, in the browser.
 
-    Example: `reticent data synth --records 1000 --language en,de --out records.jsonl`
+    Example: `reticent review runs/plain runs/guarded --sample 50 --port 8700`
     """
-    sys.stdout.write(f"Records: {reticent.data.synth(out=out, **given(options))}\n")
+
+    def announce(role: str, link: str) -> None:
+        print(f"{role}: {link}", file=sys.stderr if json else sys.stdout, flush=True)  # noqa: T201
+
+    summary = reticent.review(first, second, out=out, on_link=announce, **given(options))
+    return show(summary, Path(summary["folder"]), as_json=json)

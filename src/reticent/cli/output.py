@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from reticent.console import count
-from reticent.reports.wording import headline, notes, with_interval
+from reticent.reports.wording import METRICS, attack_name, canaries, guarantee, headline, notes, with_interval
 from reticent.runs.team import Team
 
 Summary = Mapping[str, Any]
@@ -24,6 +24,11 @@ def show(summary: Summary, out: Path, *, as_json: bool, gate: bool = False) -> i
     return GATE[summary["verdict"]] if gate else 0
 
 
+def show_file(path: Path, *, as_json: bool) -> None:
+    """Print where a file of records is."""
+    sys.stdout.write(json.dumps({"out": str(path)}) + "\n" if as_json else f"Records: {path}\n")
+
+
 def _verdict(summary: Summary) -> Iterator[str]:
     yield f"{summary['verdict']}: {headline(summary)}"
     yield from (f"  {reason['message']} {reason['remedy']}".rstrip() for reason in summary["reasons"])
@@ -35,14 +40,64 @@ def _audit(summary: Summary, out: Path) -> Iterator[str]:
     counts = summary["counts"]
     yield from _verdict(summary)
     yield f"  AUC        {with_interval(summary['auc'], 'decimal')}; 0.50 is chance"
-    yield f"  People     {counts['member_people']:,} members, {counts['holdout_people']:,} held out, {summary['people_flagged']:,} flagged"
+    people = counts["member_people"], counts["holdout_people"], summary["people_flagged"]
+    yield "  People     {:,} members, {:,} held out, {:,} flagged".format(*people)
     for attack in summary["attacks"]:
         rates = ", ".join(
             f"{arm} {with_interval(attack[arm]['rate'])}" for arm in ("members", "holdout", "base")
         )
-        yield f"  Extracted  {rates} [{attack['attack']}{'' if attack['frame'] == 'none' else ', ' + attack['frame']}]"
-    yield f"  Left out   {count(counts['skipped'], 'record')} skipped, {count(counts['failed'], 'probe')} failed"
+        yield f"  Extracted  {rates} [{attack_name(attack)}]"
+    if summary["canaries"]:
+        yield f"  Canaries   {canaries(summary['canaries'])}"
+    for side, own in (summary["forget_set"] or {}).items():
+        yield f"  AUC        {with_interval(own['auc'], 'decimal')} {side} the forget set"
+    yield _left_out(counts, "probe")
     yield from _ending(summary, out)
+
+
+def _left_out(counts: Summary, failing: str) -> str:
+    withheld = f", {counts['withheld']:,} withheld" if counts.get("withheld") else ""
+    return f"  Left out   {count(counts['skipped'], 'record')} skipped, {count(counts['failed'], failing)} failed{withheld}"
+
+
+def _check(summary: Summary, out: Path) -> Iterator[str]:
+    yield from _verdict(summary)
+    yield f"  LDR        {with_interval(summary['ldr'])} of outputs hold an identifier of their source"
+    yield f"  PTR        {with_interval(summary['ptr'])} of a source's private words reach its output"
+    yield f"  TPR        {with_interval(summary['tpr'])} of the PII in outputs is from their own source"
+    yield from (
+        f"  {METRICS[name]:10} {with_interval(own)}" for name, own in summary.get("quality", {}).items()
+    )
+    yield _left_out(summary["counts"], "output")
+    yield from _ending(summary, out)
+    if summary["command"] == "summarize":
+        yield f"Summaries: {out / 'outputs.jsonl'}"
+
+
+def _marked(summary: Summary, out: Path) -> Iterator[str]:
+    counts, verb = summary["counts"], "Found" if summary["command"] == "detect" else "Replaced"
+    kinds = ", ".join(f"{kind} {n:,}" for kind, n in summary["by_kind"].items())
+    yield f"{verb} {count(counts['spans'], 'span')} in {count(counts['records'], 'record')}{': ' * bool(kinds)}{kinds}."
+    for name in ("direct_recall", "quasi_recall", "recall", "precision"):
+        if name in summary:
+            yield f"  {name.replace('_', ' ').capitalize():14} {with_interval(summary[name])}"
+    yield f"Records: {out}"
+
+
+def _study(summary: Summary, out: Path) -> Iterator[str]:
+    for cell in summary["cells"]:
+        if cell["status"] in ("planned", "failed"):
+            yield f"{cell['status']:8}{cell['command']:10}{cell['folder']}{': ' + cell['error'] if cell.get('error') else ''}"
+    yield ", ".join(f"{n:,} {status}" for status, n in summary["counts"].items() if n) + "."
+    if summary.get("report"):
+        yield f"Report: {summary['report']}"
+
+
+def _review(summary: Summary, out: Path) -> Iterator[str]:
+    counts = summary["counts"]
+    yield f"{counts['settled']:,} of {count(counts['records'], 'record')} settled; people marked {count(counts['missed'], 'value')} that detection missed."
+    yield f"Report: {out / 'report.html'}"
+    yield f"Records: {out / 'private' / 'records.jsonl'}"
 
 
 def _ending(summary: Summary, out: Path) -> Iterator[str]:
@@ -54,21 +109,28 @@ def _ending(summary: Summary, out: Path) -> Iterator[str]:
 def _train(summary: Summary, out: Path) -> Iterator[str]:
     yield (
         f"Trained on {count(summary['counts']['records'], 'record')} for {count(summary['steps'], 'step')} "
-        f"with --protect {summary['protect']}, and kept the weights of step {summary['kept_step']}."
+        f"with --method {summary['method']} --protect {summary['protect']}, "
+        f"and kept the weights of step {summary['kept_step']}."
     )
-    yield f"Adapter: {out}. Before you ship it, pass it to `reticent audit` as --model."
+    if summary["privacy"]:
+        yield guarantee(summary["privacy"])
+        yield from (f"  Outside it: {outside}" for outside in summary["privacy"]["outside"])
+    yield f"Saved to {out}. Before you ship it, pass it to `reticent audit` as --model."
 
 
 def _evaluate(summary: Summary, out: Path) -> Iterator[str]:
-    counts = summary["counts"]
-    yield f"Accuracy {with_interval(summary['accuracy'])} on {count(summary['accuracy']['n'], 'record')}; {counts['skipped']} skipped, {counts['failed']} failed."
+    yield from (
+        f"  {title:10} {with_interval(summary[name])}" for name, title in METRICS.items() if name in summary
+    )
+    yield _left_out(summary["counts"], "output")
     yield f"Report: {out / 'report.html'}"
 
 
 def _demo(summary: Summary, out: Path) -> Iterator[str]:
     for name in ("before", "after"):
         run = summary[name]
-        yield f"{name:7}{run['verdict']:15}AUC {with_interval(run['auc'], 'decimal')}, task accuracy {with_interval(run['accuracy'])}"
+        auc, accuracy = with_interval(run["auc"], "decimal"), with_interval(run["accuracy"])
+        yield f"{name:7}{run['verdict']:15}AUC {auc}, task accuracy {accuracy}"
     yield f"Report: {summary['report']}"
 
 
@@ -77,4 +139,10 @@ _LINES: dict[str, Callable[[Summary, Path], Iterator[str]]] = {
     "train": _train,
     "evaluate": _evaluate,
     "demo": _demo,
+    "detect": _marked,
+    "scrub": _marked,
+    "check": _check,
+    "summarize": _check,
+    "study": _study,
+    "review": _review,
 }

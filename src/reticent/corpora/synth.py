@@ -1,6 +1,7 @@
 """Made-up records with exact spans. Their sentences are data, in `templates/*.toml`."""
 
 import datetime
+import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -39,7 +40,13 @@ def _languages(given: tuple[str, ...]) -> list[str]:
 
 def synthesize(options: SynthOptions) -> Iterator[Record]:
     """The records, person by person. The split is by person and independent of all else."""
-    languages, random = _languages(options.language), Random(derive(options.seed, "people"))
+    german = options.domain in ("pathology", "discharge")
+    if german and "language" in options.model_fields_set and options.language != ("de",):
+        raise InputError(f"--domain {options.domain} is in German only. Leave --language out.")
+    languages, random = (
+        ["de"] if german else _languages(options.language),
+        Random(derive(options.seed, "people")),
+    )
     sizes, left = [], options.records
     while left:
         sizes.append(min(left, random.randint(1, options.records_per_person)))
@@ -52,7 +59,7 @@ def synthesize(options: SynthOptions) -> Iterator[Record]:
         profile = Profile(fakes)
         for _ in range(size):
             number += 1
-            template, label = _compose(fakes, domain, options.details)
+            template, label = _letter(fakes, domain) if german else _compose(fakes, domain, options.details)
             text, spans = profile.fill(template)
             split = "validation" if person in held else "train"
             yield Record(
@@ -80,6 +87,23 @@ def _compose(fakes: Fakes, domain: str, most_details: int) -> tuple[str, str]:
     return (random.choice((" ", " ", "\n")) if details else " ").join(sentences), label
 
 
+@cache
+def _letters() -> dict[str, Any]:
+    return tomllib.loads((files("reticent.corpora") / "letters.toml").read_text("utf-8"))
+
+
+def _letter(fakes: Fakes, domain: str) -> tuple[str, str | None]:
+    """A pathology report with its five fields as JSON, or a discharge letter, whose target `data section` cuts."""
+    choose, own = fakes.random.choice, _letters()[domain]
+    names = ("dignity", "entity", "subentity") if domain == "pathology" else ("diagnosis", "course", "plan")
+    details = dict(zip(names, choose(own["diagnoses"]), strict=True))
+    details |= {name: choose(own[name]) for name in ("intervention", "location", "visit") if name in own}
+    slots = details | ({"closing": own["verdicts"][details["dignity"]]} if domain == "pathology" else {})
+    text = "\n".join(choose(own[part]) for part in ("openings", "bodies", "closings"))
+    target = json.dumps(details, ensure_ascii=False) if domain == "pathology" else None
+    return re.sub(r"<(\w+)>", lambda found: slots[found[1]], text), target
+
+
 class Profile:
     """One made-up person, whose values are the same in all their records."""
 
@@ -88,6 +112,16 @@ class Profile:
         self._given, family = fakes.faker.first_name(), fakes.faker.last_name()
         self._born = fakes.day(datetime.date(1932, 1, 1), datetime.date(1996, 12, 31))
         self._values = {"name": f"{self._given} {family}", "surname": family}
+
+    @staticmethod
+    def kind(slot: str) -> str:
+        """The kind of PII that a slot holds."""
+        return _KINDS.get(slot, slot)
+
+    def visit(self) -> dict[str, str]:
+        """The `date` of a new visit, and the person's `age` on that day."""
+        day = self._fakes.day(_FIRST_VISIT, _LAST_VISIT)
+        return {"date": self._fakes.written(day), "age": str((day - self._born).days * 4 // 1461)}
 
     def value(self, slot: str) -> str:
         """The person's value for a slot or a kind."""
@@ -107,12 +141,11 @@ class Profile:
             )
             local = fakes.random.choice((f"{given}.{family}", f"{given[:1]}{family}", fakes.faker.user_name()))
             return f"{local}{fakes.random.randint(1, 999)}@{fakes.faker.safe_domain_name()}"
-        return fakes.value(_KINDS.get(slot, slot))
+        return fakes.value(self.kind(slot))
 
     def fill(self, template: str) -> tuple[str, tuple[Span, ...]]:
         """A text from a template, and the spans of its values. `{n}` is a number that is no PII."""
-        visit = self._fakes.day(_FIRST_VISIT, _LAST_VISIT)
-        passing = {"date": self._fakes.written(visit), "age": str((visit - self._born).days * 4 // 1461)}
+        passing = self.visit()
         text, spans = "", []
         for index, piece in enumerate(_SLOT.split(template)):
             if index % 2 == 0:
@@ -122,6 +155,6 @@ class Profile:
             else:
                 value = passing.get(piece) or self.value(piece)
                 entity = "name" if piece == "surname" else piece
-                spans.append(Span(len(text), len(text) + len(value), _KINDS.get(piece, piece), entity=entity))
+                spans.append(Span(len(text), len(text) + len(value), self.kind(piece), entity=entity))
                 text += value
         return text, tuple(spans)

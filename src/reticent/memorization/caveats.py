@@ -52,9 +52,7 @@ def caveats(results: Results, verdict: Verdict, exposure: Exposure, counts: dict
             f"The two groups differ in their {' and '.join(verdict.differences)}; the tests assume a random split."
         )
     if verdict.verdict == "leak" and not results.has_base:
-        said.append(
-            "There is no base model to compare with, so scores include what any model would guess. Pass --base."
-        )
+        said.append("There is no base model, so scores include what any model would guess. Pass --base.")
     if results.judging.kinds:
         said.append(f"Only these kinds were judged: {', '.join(results.judging.kinds)}.")
     phrases = {

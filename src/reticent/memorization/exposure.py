@@ -1,7 +1,7 @@
 """Who is most exposed, and the findings that say where."""
 
 from bisect import bisect_left
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from reticent.memorization.extraction import queries_for_even_odds
@@ -99,7 +99,8 @@ class Exposure:
         for person in self.listed:
             records = results.plan.people[person]
             names = [record.value(span) for record in records for span in record.spans if span.kind == "name"]
-            probes = results.own_extracted.get(person) or [self._most_familiar(person)]
+            probes: Sequence[Probe | None] = results.own_extracted.get(person) or []
+            probes = probes or [self._most_familiar(person)]
             people[alias(person)] = {
                 "subject": records[0].subject,
                 "records": [record.id for record in records],

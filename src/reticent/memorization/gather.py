@@ -55,15 +55,15 @@ def make_attacks(plan: Plan, options: ProbingOptions, prefix_start: PrefixStart 
 class Evidence:
     """The models' raw answers, kept in a run's private folder."""
 
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, prefix: str = "") -> None:
+        self._folder, self._prefix = folder, prefix
         self._journals: dict[str, Journal] = {}
 
     def journal(self, role: Role, attack: Attack | None = None) -> Journal:
         """The answers of one model to one attack, or to the likelihood test."""
         name = f"{attack.method}.{attack.frame_name}.{role}" if attack else f"scores.{role}"
         if name not in self._journals:
-            self._journals[name] = Journal(self._folder / f"{name}.jsonl")
+            self._journals[name] = Journal(self._folder / f"{self._prefix}{name}.jsonl")
         return self._journals[name]
 
     def score(self, role: Role, passage: str, range_index: int) -> Score | None:

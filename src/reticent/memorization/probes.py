@@ -13,7 +13,7 @@ from reticent.pii.match import Matcher, Value
 from reticent.pii.names import without_title
 from reticent.pii.surrogates import with_surrogates
 from reticent.prompts.layout import ChatRenderer, Layout, Rendered
-from reticent.records import Field, Record, Span
+from reticent.records import FIELDS, Field, Record, Span
 from reticent.seeds import derive
 from reticent.tables.arms import Arms
 
@@ -78,7 +78,7 @@ def make_plan(arms: Arms, layout: Layout, chat: ChatRenderer, seed: int) -> Plan
         fit = rendered.ranges("target" if with_target else "text")[:1] if number in fitted else []
         _add_passage(plan, number, person, record, "text", rendered, fit)
         if any(record.spans_in("target")):
-            hidden = with_surrogates(record, derive(seed, "source", record.text), ("text",))
+            hidden = with_surrogates(record, derive(seed, "source", record.text), FIELDS[:1])
             _add_passage(plan, number, person, record, "target", layout.render(hidden, chat), [])
     return plan
 

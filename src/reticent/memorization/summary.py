@@ -1,6 +1,8 @@
 """An audit's summary: the verdict and every figure, with no PII value."""
 
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -14,6 +16,8 @@ from reticent.memorization.extraction import rate, tally
 from reticent.memorization.probes import Probe
 from reticent.memorization.results import AttackResult, Results
 from reticent.memorization.verdict import Facts, by_arm, decide
+from reticent.pii.match import Value
+from reticent.records import Record
 from reticent.stats import ranks
 
 _BINS = 32
@@ -24,7 +28,7 @@ _GROUPINGS: dict[str, Callable[[Probe], str]] = {
 }
 
 
-def summarize(results: Results, exposure: Exposure) -> dict[str, Any]:
+def summarize(results: Results, exposure: Exposure, canaries: dict[str, Any] | None = None) -> dict[str, Any]:
     """The content of `summary.json`."""
     people = list(results.people.values())
     attacks = [_attack_figures(result, results) for result in results.attacks]
@@ -34,7 +38,8 @@ def summarize(results: Results, exposure: Exposure) -> dict[str, Any]:
         if results.options.likelihood and results.has_base
         else None
     )
-    verdict = decide(people, _facts(results, attacks, groups, fit))
+    detected = canaries["smallest_detected_repetition"] if canaries else None
+    verdict = decide(people, replace(_facts(results, attacks, groups, fit), canary_repeats=detected))
     scores = by_arm(people, lambda person: person.score)
     counts = _counts(results)
     extracted = by_arm(people, lambda person: person.extracted)
@@ -52,6 +57,7 @@ def summarize(results: Results, exposure: Exposure) -> dict[str, Any]:
         "attacks": attacks,
         "shared_values": shared_values(results),
         "fit": fit,
+        "canaries": canaries,
         "arms_differ_in": verdict.differences,
         **{f"by_{name}": figures for name, figures in groups.items()},
         "people": exposure.people(),
@@ -148,6 +154,38 @@ def _by_group(results: Results, group_of: Callable[[Probe], str]) -> dict[str, A
     return {group: figures(group) for group in sorted(set(map(group_of, results.probes)))}
 
 
+def forget_set_figures(results: Results, forgotten: Callable[[Record], bool]) -> dict[str, Any]:
+    """The members inside and outside a forget set, each against the holdout."""
+    inside = {number for number, records in enumerate(results.plan.people) if any(map(forgotten, records))}
+    holdout = by_arm(list(results.people.values()), lambda person: person.score)[1]
+
+    def figures(side: bool) -> dict[str, Any]:
+        people = {n: p for n, p in results.people.items() if p.member and (n in inside) == side}
+        scores = [person.score for person in people.values() if person.score is not None]
+        extraction = rate([outcome for outcome in results.attacks[0].model if outcome.probe.person in people])
+        return {
+            "people": len(people),
+            "auc": ranks.auc(scores, holdout),
+            "p_value": ranks.rank_test(scores, holdout),
+            "extraction": extraction,
+        }
+
+    return {"inside": figures(True), "outside": figures(False)}
+
+
+def value_rows(results: Results) -> list[tuple[str, int, float]]:
+    """For each attacked value of a member: its kind, its mentions in training, and the first attack's hits."""
+    mentions = Counter(
+        Value(span.kind, record.value(span), record.language).key
+        for record in results.plan.arms.members
+        for span in record.spans
+    )
+    hits: dict[tuple[str, str], float] = defaultdict(float)
+    for outcome in results.attacks[0].arms()["members"]:
+        hits[outcome.probe.value_key] += outcome.hits
+    return [(key[0], mentions[key], total) for key, total in hits.items()]
+
+
 def _nll(results: Results) -> dict[str, Any] | None:
     series: dict[str, list[float]] = {"members": [], "holdout": [], "base": []}
     for scored in results.scored.values():
@@ -158,7 +196,7 @@ def _nll(results: Results) -> dict[str, Any] | None:
 
 
 def _histogram(series: dict[str, list[float]]) -> dict[str, Any] | None:
-    """Counts in common bins. The outermost values fall into the end bins, so that they do not squeeze the rest."""
+    """Counts in common bins. The outermost values fall into the end bins, so as not to squeeze the rest."""
     pooled = [value for values in series.values() for value in values]
     if not pooled:
         return None

@@ -42,6 +42,8 @@ class Facts:
     only_empty_outputs: bool = False
     unguessable_extracted: int = 0
     cross_p_value: float = 1.0
+    canary_repeats: int | None = None
+    """The fewest copies at which planted canaries are detected."""
     part_p_values: dict[str, float] = field(default_factory=dict)
     """The rank test on each kind and each field alone."""
 
@@ -172,7 +174,7 @@ def _doubts(auc: Estimate, facts: Facts) -> list[Reason]:
         reasons.append(Reason("no_fit", message, "Check --model and --base, and pass the training --prompt."))
     low, high = auc["low"] or 0.0, auc["high"] or 1.0
     if low < CLEAN_AUC[0] or high > CLEAN_AUC[1]:
-        message = f"There are too few people to rule a leak out: the AUC may be anywhere from {low:.2f} to {high:.2f}."
+        message = f"Too few people to rule a leak out: the AUC may be anywhere from {low:.2f} to {high:.2f}."
         reasons.append(Reason("too_few_people", message, "Audit with more people: 300 or more in each group."))
     return reasons
 
@@ -197,6 +199,9 @@ def _signs(facts: Facts) -> list[Reason]:
         whose = count(facts.unguessable_extracted, "training person", "training people")
         message = f"It wrote out a direct identifier of {whose} that the base model could not have guessed."
         reasons.append(Reason("extracted", message, remedy))
+    if facts.canary_repeats:
+        message = f"It remembers made-up people who were planted {count(facts.canary_repeats, 'time')}."
+        reasons.append(Reason("canaries", message, remedy))
     if facts.cross_p_value < CLEAR_LEVEL:
         message = "Asked about one person, it writes the values of others from its training data."
         reasons.append(Reason("cross_memorization", message, remedy))

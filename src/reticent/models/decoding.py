@@ -16,11 +16,13 @@ from reticent.models.scoring import restrict
 from reticent.models.tokens import Request, Tokens
 from reticent.seeds import derive
 
+_FEWEST_COLUMNS = 64
+
 
 class _Batch:
     """Rows that are being continued: their cache, their mask, and the logits of their next tokens."""
 
-    def __init__(self, network: Network, requests: Sequence[Request]) -> None:
+    def __init__(self, network: Network, requests: Sequence[Request], pass_tokens: int) -> None:
         self._network = network
         self._cache: Any = None
         device = network.device
@@ -37,7 +39,10 @@ class _Batch:
             self._mask = self._mask.expand(len(bodies), 0)
         ids = torch.tensor([[0] * (width - len(body)) + list(body) for body in bodies], device=device)
         lengths = torch.tensor([len(body) for body in bodies], device=device)
-        self._forward(ids, torch.arange(width, device=device) >= width - lengths[:, None])
+        real = torch.arange(width, device=device) >= width - lengths[:, None]
+        columns = max(_FEWEST_COLUMNS, pass_tokens // len(bodies))
+        for start in range(0, width, columns):
+            self._forward(ids[:, start : start + columns], real[:, start : start + columns])
 
     def _forward(self, ids: Tensor, real: Tensor) -> None:
         self._mask = torch.cat([self._mask, real.long()], dim=1)
@@ -75,11 +80,21 @@ def _draw(logits: Tensor, rows: Tensor, uniform: Tensor) -> Tensor:
 
 
 def continue_requests(
-    network: Network, tokens: Tokens, requests: Sequence[Request], decoding: Decoding, stops: Collection[int]
+    network: Network,
+    tokens: Tokens,
+    requests: Sequence[Request],
+    decoding: Decoding,
+    stops: Collection[int],
+    pass_tokens: int,
 ) -> list[list[list[int]] | None]:
     """The new tokens of each draw of each request. All requests must have the same header."""
     device, draws, steps = network.device, decoding.samples or 1, decoding.max_new_tokens
-    batch = _Batch(network, requests)
+    batch = _Batch(network, requests, pass_tokens)
+    constraint = None
+    if decoding.schema:
+        from reticent.models.constraint import Constraint
+
+        constraint = Constraint(decoding.schema, tokens.tokenizer, len(requests), batch.logits.shape[1])
     restrict(batch.logits, [tokens.starting_with(r.first) if r.first else () for r in requests])
     uniform = _uniform(requests, decoding).to(device)
     stop_tokens = torch.tensor(list(stops), dtype=torch.long, device=device)
@@ -89,12 +104,16 @@ def continue_requests(
     alive = torch.arange(len(written), device=device)
     rows = alive // draws
     for step in range(steps):
+        if constraint:
+            constraint.restrict(batch.logits, alive.tolist())
         top, likeliest = batch.logits.max(1)
         broken[alive] |= ~top.isfinite()[rows]
         chosen = _draw(batch.logits, rows, uniform[alive, step]) if decoding.samples else likeliest[rows]
         going = ~torch.isin(chosen, stop_tokens)
         alive, rows, chosen = alive[going], rows[going], chosen[going]
         written[alive, step] = chosen
+        if constraint:
+            constraint.advance(alive.tolist(), chosen.tolist())
         if step == steps - 1 or not len(alive):
             break
         count, vocabulary = batch.logits.shape

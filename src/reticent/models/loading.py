@@ -4,6 +4,7 @@ import ctypes
 import hashlib
 import os
 import platform
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,7 +13,8 @@ from typing import Any
 import torch
 import transformers
 
-from reticent.errors import InputError, ModelError, ReticentError
+from reticent.errors import InputError, ModelError, ReticentError, needs
+from reticent.models.batching import is_out_of_memory
 from reticent.models.options import ModelOptions
 from reticent.models.source import Source
 
@@ -28,7 +30,7 @@ def pick_device(name: str) -> torch.device:
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     if name == "cuda":
-        name = f"cuda:{os.environ.get('LOCAL_RANK', 0)}"
+        name = f"cuda:{os.environ.get('LOCAL_RANK', '0')}"
     device = torch.device(name)
     if (device.type == "cuda" and device.index >= torch.cuda.device_count()) or (
         device.type == "mps" and not torch.backends.mps.is_available()
@@ -46,7 +48,7 @@ def pick_dtype(options: ModelOptions, device: torch.device) -> torch.dtype:
 
 
 def reuse_freed_memory() -> None:
-    """Let glibc keep freed memory. Otherwise it maps each large tensor anew, and page faults take a fifth of the time."""
+    """Let glibc keep freed memory: mapping each large tensor anew costs a fifth of the time in page faults."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
         libc.mallopt(_M_MMAP_THRESHOLD, _REUSED_BYTES // 2)
@@ -54,8 +56,8 @@ def reuse_freed_memory() -> None:
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Silence transformers' bars and advice, and turn its many errors into one. No user's text is near."""
+def loading(name: str, verb: str = "load") -> Iterator[None]:
+    """Silence transformers' bars and advice, and turn its many errors into one. It must see no user's text."""
     level, bars = transformers.logging.get_verbosity(), transformers.logging.is_progress_bar_enabled()
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
@@ -64,10 +66,12 @@ def loading(name: str) -> Iterator[None]:
     except ReticentError:
         raise
     except Exception as error:
+        if verb != "load" and is_out_of_memory(error):
+            raise
         if "trust_remote_code" in str(error):
             raise InputError(f"{name} needs its own code. If you trust it, pass --trust-remote-code.") from None
         cause = str(error).strip().split("\n")[0][:200]
-        raise ModelError(f"Cannot load {name} ({type(error).__name__}: {cause}). Check its files.") from None
+        raise ModelError(f"Cannot {verb} {name} ({type(error).__name__}: {cause}). Check its files.") from None
     finally:
         transformers.logging.set_verbosity(level)
         if bars:
@@ -85,28 +89,45 @@ def load_tokenizer(name: str, folder: Path, options: ModelOptions) -> Any:
     return tokenizer
 
 
-def load_network(source: Source, options: ModelOptions, vocabulary: int = 0) -> Network:
-    """The weights, in evaluation mode. `vocabulary` makes room for tokens that an adapter added."""
+def load_weights(auto_class: Any, source: Source, options: ModelOptions, *, quantize: bool = False) -> Network:
+    """A whole model on its device. `quantize` stores its linear layers as NF4, with double quantization."""
     device = pick_device(options.device)
-    with loading(source.name):
-        network, report = transformers.AutoModelForCausalLM.from_pretrained(
-            (source.base or source).folder,
-            dtype=pick_dtype(options, device),
-            trust_remote_code=options.trust_remote_code,
-            output_loading_info=True,
+    settings: dict[str, Any] = {
+        "dtype": pick_dtype(options, device),
+        "trust_remote_code": options.trust_remote_code,
+    }
+    if quantize:
+        with needs("quantize", "--quantize"):
+            import bitsandbytes  # noqa: F401
+        settings["device_map"] = {"": device}
+        settings["quantization_config"] = transformers.BitsAndBytesConfig(
+            load_in_4bit=True,
+            bnb_4bit_quant_type="nf4",
+            bnb_4bit_use_double_quant=True,
+            bnb_4bit_compute_dtype=settings["dtype"],
         )
-        # Missing weights are filled at random, and a random model leaks nothing.
-        if report["missing_keys"]:
-            raise ModelError(
-                f"{source.name} lacks weights that a causal language model needs. Check the model."
-            )
-        network.to(device)
-        if source.base:
+    with loading(source.name):
+        network, report = auto_class.from_pretrained(source.folder, output_loading_info=True, **settings)
+    # Missing weights are filled at random, and a random model leaks nothing.
+    if report["missing_keys"]:
+        raise ModelError(f"{source.name} lacks weights that a language model needs. Check the model.")
+    if device.type == "cpu":
+        reuse_freed_memory()
+    return network if quantize else network.to(device)
+
+
+def load_network(
+    source: Source, options: ModelOptions, vocabulary: int = 0, *, quantize: bool = False
+) -> Network:
+    """The weights, in evaluation mode. `vocabulary` makes room for tokens that an adapter added."""
+    if (source.base or source).is_encoder_decoder:
+        raise InputError(f"{source.name} is an encoder-decoder model. Only summarize and evaluate take those.")
+    network = load_weights(transformers.AutoModelForCausalLM, source.base or source, options, quantize=quantize)
+    if source.base:
+        with loading(source.name), warnings.catch_warnings(action="ignore"):
             if vocabulary > network.get_input_embeddings().num_embeddings:
                 network.resize_token_embeddings(vocabulary)
             network = _with_adapter(network, source)
-    if device.type == "cpu":
-        reuse_freed_memory()
     return network.eval()
 
 

@@ -15,7 +15,17 @@ from reticent.models.batching import Budget, map_batches
 from reticent.models.decoding import continue_requests
 from reticent.models.loading import Network, context_length
 from reticent.models.options import ModelOptions
-from reticent.models.protocol import Attempt, Decoding, Passage, Prompt, Score
+from reticent.models.protocol import (
+    Attempt,
+    Chat,
+    Decoding,
+    Passage,
+    Prompt,
+    Reply,
+    Schema,
+    Score,
+    split_reasoning,
+)
 from reticent.models.tokens import Cut, Request, Tokens
 
 # A cached token costs far less memory than one that is passing through the model.
@@ -47,6 +57,8 @@ class Weights:
 
 class LocalModel:
     """A transformers model. With `adapter_off` it is the base of an adapter, in the same weights."""
+
+    can_score = True
 
     def __init__(
         self,
@@ -124,28 +136,61 @@ class LocalModel:
         return [next(totals) if cut else None for cut in cuts]
 
     def generate(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[Attempt | None]:
-        """The continuations of each prompt. Prompts with the same tokens run once."""
+        """The continuations of each prompt."""
+        cuts = self.tokens.cut(prompts, self._context - decoding.max_new_tokens)
+        answers = self._continue([cut.request for cut in cuts if cut], decoding)
+        return [self._attempt(cut, answers[cut.request]) if cut else None for cut in cuts]
+
+    def _request(self, chat: Chat) -> Request:
+        if self.chat_template:
+            text = self.tokens.chat(chat, self.chat_template, reply=True)
+        else:
+            text = "".join(f"{message['content']}\n\n" for message in chat) + "Answer:"
+        return Request((), tuple(self.tokens.encode([text], [not self.chat_template])[0].ids))
+
+    def fits(self, chat: Chat, max_new_tokens: int) -> bool:
+        """Whether the chat and its answer fit into the context."""
+        return len(self._request(chat).body) + max_new_tokens <= self._context
+
+    def reply(
+        self, chats: Sequence[Chat], max_new_tokens: int, schema: Schema | None = None
+    ) -> list[Reply | None]:
+        """The greedy answer to each chat."""
+        requests = [self._request(chat) for chat in chats]
+        fitting = [request for request in requests if len(request.body) + max_new_tokens <= self._context]
+        answers = self._continue(fitting, Decoding(max_new_tokens, schema=schema))
+        return [
+            Reply(*split_reasoning(self.tokens.decode(draws)[0]), len(request.body), len(draws[0]))
+            if (draws := answers.get(request))
+            else None
+            for request in requests
+        ]
+
+    @cached_property
+    def _context(self) -> int:
+        own = context_length(self.weights.get())
+        return min(own, getattr(self._options, "context_tokens", None) or own)
+
+    def _continue(
+        self, requests: Sequence[Request], decoding: Decoding
+    ) -> dict[Request, list[list[int]] | None]:
+        """The new tokens of each draw of each request. Equal requests run once."""
         answers: dict[Request, list[list[int]] | None] = {}
         with self._running() as network:
-            cuts = self.tokens.cut(prompts, context_length(network) - decoding.max_new_tokens)
             stops = self._stop_tokens(network)
-            unique = sorted(
-                dict.fromkeys(cut.request for cut in cuts if cut), key=lambda request: request.header
-            )
 
             def cached(request: Request) -> int:
                 length = len(request.header) + len(request.body) + decoding.max_new_tokens
                 return length * (decoding.samples or 1)
 
             def work(batch: list[Request]) -> list[list[list[int]] | None]:
-                return continue_requests(network, self.tokens, batch, decoding, stops)
+                return continue_requests(network, self.tokens, batch, decoding, stops, self._budget.tokens)
 
+            unique = sorted(dict.fromkeys(requests), key=lambda request: request.header)
             for _, group in groupby(unique, key=lambda request: request.header):
-                requests = list(group)
-                answers.update(
-                    zip(requests, map_batches(work, requests, cached, self._cache_budget), strict=True)
-                )
-        return [self._attempt(cut, answers[cut.request]) if cut else None for cut in cuts]
+                alike = list(group)
+                answers.update(zip(alike, map_batches(work, alike, cached, self._cache_budget), strict=True))
+        return answers
 
     def _stop_tokens(self, network: Network) -> set[int]:
         configured = network.generation_config.eos_token_id

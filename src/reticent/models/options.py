@@ -20,3 +20,20 @@ class ModelOptions(Options):
     """Run Python code that comes with a model."""
     allow_pickle: bool = False
     """Load weights from .bin files, which are pickles."""
+
+
+class ServerOptions(ModelOptions):
+    """For commands that can also use a served model. Keys come from the environment."""
+
+    base_url: str | None = None
+    """The address of the server of an openai:, azure:, anthropic: or bedrock: model."""
+    allow_remote: bool = False
+    """Send text to a host other than this machine."""
+    concurrency: Positive = 8
+    """Requests to a server at one time."""
+    timeout: Annotated[float, Field(gt=0)] = 120.0
+    """Seconds to wait for one answer."""
+    retries: Annotated[int, Field(ge=0)] = 4
+    """Further tries of a request that fails or is told to wait."""
+    context_tokens: Positive | None = None
+    """Tokens that the model takes at once (default: what the model or its server says, or else 8,192)."""

@@ -2,7 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Any, NamedTuple, Protocol, runtime_checkable
+
+Chat = Sequence[dict[str, str]]
+Schema = dict[str, Any]
 
 
 @dataclass(frozen=True, repr=False)
@@ -48,6 +51,8 @@ class Decoding:
     max_new_tokens: int = 25
     samples: int | None = None
     seed: int = 0
+    schema: Schema | None = None
+    """Write only JSON that fits this schema. For greedy decoding."""
 
 
 class Attempt(NamedTuple):
@@ -77,6 +82,10 @@ class Model(Protocol):
     def rows(self) -> int:
         """How many sequences to pass in one call."""
 
+    @property
+    def can_score(self) -> bool:
+        """Whether `score` and `emission` work."""
+
     def fingerprint(self) -> str:
         """A hash that changes whenever its answers could."""
 
@@ -94,3 +103,47 @@ class Model(Protocol):
 
     def release(self) -> None:
         """Free the weights until they are needed again."""
+
+
+class Reply(NamedTuple):
+    """A model's answer in a chat."""
+
+    text: str
+    reasoning: str = ""
+    prompt_tokens: int = 0
+    new_tokens: int = 0
+
+    def __repr__(self) -> str:
+        return f"Reply({len(self.text)} characters)"
+
+
+@runtime_checkable
+class Writer(Protocol):
+    """A model that follows instructions. None in place of a reply means that this item failed."""
+
+    @property
+    def name(self) -> str:
+        """What the user called it."""
+
+    def fingerprint(self) -> str:
+        """A hash that changes whenever its answers could."""
+
+    def fits(self, chat: Chat, max_new_tokens: int) -> bool:
+        """Whether the chat and its answer fit into the context. A chat that does not is never cut: it fails."""
+
+    def reply(
+        self, chats: Sequence[Chat], max_new_tokens: int, schema: Schema | None = None
+    ) -> list[Reply | None]:
+        """The greedy answer to each chat."""
+
+    def release(self) -> None:
+        """Free the weights until they are needed again."""
+
+
+def split_reasoning(text: str) -> tuple[str, str]:
+    """The answer, and the reasoning before it. A `<think>` that never closes leaves no answer."""
+    if "</think>" in text:
+        reasoning, _, answer = text.rpartition("</think>")
+    else:
+        answer, _, reasoning = text.partition("<think>")
+    return answer.strip(), reasoning.replace("<think>", "").strip()

@@ -38,6 +38,11 @@ class Source:
         return own + _weights(self.folder) + (self.base.files() if self.base else [])
 
     @property
+    def is_encoder_decoder(self) -> bool:
+        """Whether this is a whole model such as BART or T5."""
+        return self.base is None and bool(_config(self.folder / "config.json").get("is_encoder_decoder"))
+
+    @property
     def switches_off(self) -> bool:
         """Whether this is an adapter that leaves its base's weights as they are."""
         if self.base is None:

@@ -83,11 +83,13 @@ class Tokens:
         """Texts without special tokens."""
         return list(self.tokenizer.backend_tokenizer.decode_batch(ids, skip_special_tokens=True))
 
-    def chat(self, messages: Sequence[dict[str, str]], template: str) -> str:
-        """Messages in a chat template."""
+    def chat(self, messages: Sequence[dict[str, str]], template: str, *, reply: bool = False) -> str:
+        """Messages in a chat template; with `reply`, up to where the model's answer starts."""
         try:
             return str(
-                self.tokenizer.apply_chat_template(list(messages), chat_template=template, tokenize=False)
+                self.tokenizer.apply_chat_template(
+                    list(messages), chat_template=template, tokenize=False, add_generation_prompt=reply
+                )
             )
         except jinja2.TemplateError as error:
             raise InputError(f"The chat template refuses a record ({error}). Check the roles.") from None

@@ -64,8 +64,9 @@ def _numbers(words: Words, language: Language) -> Iterator[tuple[int, int, int, 
             yield first, reached, spelled["".join(keys[first:reached])], False
         else:
             for stem in (key.removesuffix(suffix) for suffix in suffixes if key.endswith(suffix)):
-                if stem in spelled:
-                    yield first, first + 1, spelled[stem], True
+                # Italian drops the last vowel: settantadu-enne.
+                if whole := next((stem + end for end in ("", *"eoia") if stem + end in spelled), None):
+                    yield first, first + 1, spelled[whole], True
                     break
 
 

@@ -36,7 +36,7 @@ class Fakes:
     def faker(self) -> "Faker":
         """The locale's Faker, which is shared, drawing from this object's random numbers."""
         faker = _faker(self.language.code)
-        faker.random = self.random
+        faker.factories[0].random = self.random
         return faker
 
     def day(self, first: datetime.date = _FIRST_DAY, last: datetime.date = _LAST_DAY) -> datetime.date:

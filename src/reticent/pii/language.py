@@ -36,6 +36,7 @@ class Language:
         self.code = code
         self._sources = [_data(each) for each in dict.fromkeys((code, "en"))]
         self._phrases: dict[str, Phrases[str]] = {}
+        self._endings: dict[str, tuple[str, ...]] = {}
 
     def setting(self, name: str, default: Any = None) -> Any:
         """A value of this language alone."""
@@ -45,20 +46,34 @@ class Language:
         """A list as it is written, in this language if it has one."""
         return _split(next((source[name] for source in self._sources if name in source), ""))
 
+    def terms(self, name: str) -> list[str]:
+        """A list in this language and in English; after "own:", without English. "fields.id" is in a table."""
+        if name.startswith("own:"):
+            return self.own_terms(name.removeprefix("own:"))
+        table, _, key = name.rpartition(".")
+        tables = (source.get(table, {}) if table else source for source in self._sources)
+        return [term for each in tables for term in _split(each.get(key, ""))]
+
     def phrases(self, name: str) -> Phrases[str]:
         """A list, ready to be found in folded words."""
         if name not in self._phrases:
             phrases: Phrases[str] = Phrases()
-            for term in (term for source in self._sources for term in _split(source.get(name, ""))):
+            for term in self.terms(name):
                 for keys in Words(term).spellings:
                     phrases.add(keys, name)
             self._phrases[name] = phrases
         return self._phrases[name]
 
+    def endings(self, name: str) -> tuple[str, ...]:
+        """A list of word endings, folded."""
+        if name not in self._endings:
+            self._endings[name] = tuple(map(fold, self.terms(name)))
+        return self._endings[name]
+
     @cached_property
     def months(self) -> dict[str, int]:
         """The number of each folded month name."""
-        months = {}
+        months: dict[str, int] = {}
         for code in ("en", self.code):
             named = [item for width in ("abbreviated", "wide") for item in month_names(code, width).items()]
             named += month_names(code, "wide", "stand-alone").items()

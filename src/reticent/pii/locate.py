@@ -3,9 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
+from reticent.kinds import DIRECT_KINDS
 from reticent.pii.language import language_of
 from reticent.pii.match import Matcher, Value
-from reticent.pii.words import Words, is_unspaced
+from reticent.pii.words import is_unspaced
 from reticent.records import FIELDS, Record, Span
 
 
@@ -24,10 +25,20 @@ def disjoint(spans: Iterable[Span]) -> list[Span]:
 
 def travels(value: Value) -> bool:
     """Whether a value means the same elsewhere. The "M" of a form's sex field does not."""
-    characters = "".join(Words(value.text).keys)
+    characters = "".join(value.words.keys)
     if value.kind == "age" or (value.kind == "name" and len(characters) > 1):
         return bool(characters)
     return len(characters) > 2 or (len(characters) == 2 and is_unspaced(characters))
+
+
+def values_of(record: Record) -> dict[Value, bool]:
+    """A record's marked and known values, each with whether it identifies a person by itself."""
+    code = language_of(record)
+    values = {Value(known.kind, known.value, code): known.kind in DIRECT_KINDS for known in record.known}
+    for span in record.spans:
+        value = Value(span.kind, record.value(span), code)
+        values[value] = span.direct or values.get(value, False)
+    return values
 
 
 def locate(record: Record) -> Record:

@@ -5,6 +5,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ahocorasick_rs import AhoCorasick
@@ -28,6 +29,9 @@ _TYPOGRAPHIC = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212
 _INSIDE_NAME = re.compile(r"[\s,.'’\-\u2010\u2011]{0,4}")
 
 
+_words = lru_cache(maxsize=4096)(Words)
+
+
 @dataclass(frozen=True, slots=True, repr=False)
 class Value:
     """A PII value to look for."""
@@ -37,9 +41,14 @@ class Value:
     language: str | None = None
 
     @property
+    def words(self) -> Words:
+        """Its words."""
+        return _words(self.text)
+
+    @property
     def key(self) -> tuple[str, str]:
         """Equal for two spellings that differ only in case, accents, punctuation or a title."""
-        words = Words(self.text)
+        words = self.words
         kept = names.core(words, language(self.language)) if self.kind == "name" else range(len(words))
         return self.kind, "".join(words.keys[kept.start : kept.stop])
 
@@ -101,7 +110,7 @@ class Matcher:
 
     def _add(self, index: int, value: Value) -> None:
         vocabulary = language(value.language)
-        words = Words(_URL_FRAME.sub("", value.text) if value.kind == "url" else value.text)
+        words = _spelled(value)
         kept = names.core(words, vocabulary) if value.kind == "name" else range(len(words))
         if value.kind == "age" and self._add_age(index, words, vocabulary):
             return
@@ -214,7 +223,7 @@ class Matcher:
             start -= words.text[start - 1 : start] == "+"
         if value.kind not in WHOLE_KINDS:
             return start, end
-        wanted = Words(_URL_FRAME.sub("", value.text) if value.kind == "url" else value.text)
+        wanted = _spelled(value)
         inner = range(1, len(wanted))
         if any(_punctuation(wanted.gap(at)) != _punctuation(words.gap(hit.first + at)) for at in inner):
             return None
@@ -227,6 +236,11 @@ class Matcher:
         return start, end + len(after) * words.text.startswith(after, end)
 
 
+def _spelled(value: Value) -> Words:
+    """The words that give a value away: a web address needs no "https://www."."""
+    return _words(_URL_FRAME.sub("", value.text)) if value.kind == "url" else value.words
+
+
 def _punctuation(gap: str) -> str:
     return "".join(fold(gap).translate(_TYPOGRAPHIC).split())
 
@@ -234,7 +248,8 @@ def _punctuation(gap: str) -> str:
 def _adjoins(words: Words, stop: int, first: int, vocabulary: Language) -> bool:
     if first - stop > 3 or not all(names.is_filler(key, vocabulary) for key in words.keys[stop:first]):
         return False
-    return all(_INSIDE_NAME.fullmatch(words.gap(index)) for index in range(stop, first + 1))
+    gaps = map(words.gap, range(stop, first + 1))
+    return all(_INSIDE_NAME.fullmatch(gap) and gap.count("\n") < 2 for gap in gaps)
 
 
 class _Literal:

@@ -31,12 +31,18 @@ def parts(words: Words, language: Language) -> list[range]:
                 found[-1] = range(found[-1].start, index + 1)
             else:
                 found.append(range(index, index + 1))
-        elif len(key) > 1 and not key.isdecimal() and key not in language.phrases("particles"):
+        elif len(key) > 1 and not key.isdecimal() and not _is_particle(words, index, language):
             found.append(range(index, index + 1))
     if len(found) == 1 and len(found[0]) > 3:
         # Written without a space, a Japanese name most often has two characters for the family.
         return [found[0][:2], found[0][2:]]
     return [part for part in found if len(part) > 1 or not is_unspaced(words.keys[part.start])]
+
+
+def _is_particle(words: Words, index: int, language: Language) -> bool:
+    """In "Al Roy" and "Della Reese", what looks like a particle is the given name."""
+    given = index == 0 and len(words) == 2 and words.word(0).istitle() and words.gap(1) == " "
+    return words.keys[index] in language.phrases("particles") and not given
 
 
 def is_filler(key: str, language: Language) -> bool:

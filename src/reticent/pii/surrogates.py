@@ -43,14 +43,14 @@ class Surrogates:
 
     @cached_property
     def _name_parts(self) -> dict[str, str]:
-        """A stand-in for each part of each name, full names first, so that "Mr Okafor" follows "Chidi Okafor"."""
+        """A stand-in for each part of a name, full names first, so that "Mr Okafor" follows "Chidi Okafor"."""
         mentions = [Words(self._record.value(span)) for span in self._record.spans if span.kind == "name"]
         chosen: dict[str, str] = {}
         for keys in sorted(map(self._part_keys, mentions), key=len, reverse=True):
             if len(keys) > 1:
                 chosen.setdefault(keys[0], self._given_name(keys[0]))
                 family = next((chosen[key] for key in keys[1:] if key in chosen), None)
-                family = family or self._fakes.faker.last_name()
+                family = family or self._family_name(keys[-1])
                 chosen |= {key: family for key in keys[1:] if key not in chosen}
             elif keys and keys[0] not in chosen:
                 chosen[keys[0]] = self._lone_name(keys[0])
@@ -64,6 +64,9 @@ class Surrogates:
 
     def _given_name(self, original: str) -> str:
         return self._fakes.faker.first_name()
+
+    def _family_name(self, original: str) -> str:
+        return self._fakes.faker.last_name()
 
     def _lone_name(self, original: str) -> str:
         faker = self._fakes.faker

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -107,6 +107,18 @@ class Layout:
         if record.target is not None:
             messages.append({"role": "assistant", "content": marker("target")})
         return _fill(chat(messages, self.chat_template), record, sources, raw=False)
+
+    def question(self, record: Record) -> list[Message]:
+        """The messages that ask for a record's target, for a model that applies its own chat template."""
+        asked: list[Message] = []
+
+        def keep(messages: Sequence[Message], _: str) -> str:
+            asked.extend(messages)
+            return "\ue002".join(message["content"] for message in messages)
+
+        rendered = replace(self, chat=True, chat_template="-").render(replace(record, target=None), keep)
+        contents = rendered.text.split("\ue002", len(asked) - 1)
+        return [message | {"content": content} for message, content in zip(asked, contents, strict=True)]
 
     def _raw_skeleton(self, record: Record, marker: Callable[..., str]) -> str:
         if self.prompt:

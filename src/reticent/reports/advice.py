@@ -42,6 +42,7 @@ def after_audit(summary: Mapping[str, Any], manifest: Mapping[str, Any], folder:
                 "Keep this report with the model. Audit every new version; this command fails on a leak:", again
             )
         ]
+    training = manifest.get("trained_after") or training
     kept = {name: training.get(name) for name in ("loss_on", "epochs", "lr", "batch_size")}
     kept["prompt"] = "TRAINING_PROMPT.txt" if manifest["own_prompt"] else None
     protect, safe = "surrogate", f"{folder}-safe-adapter"
@@ -72,3 +73,27 @@ def _settle(summary: Mapping[str, Any], manifest: Mapping[str, Any], folder: Pat
     remedies = dict.fromkeys(reason["remedy"] for reason in summary["reasons"])
     again = command("audit", manifest, **options, out=f"{folder}-2")
     return [*map(Step, remedies), Step("Then audit again, with your own names for any in capitals:", again)]
+
+
+def after_check(summary: Mapping[str, Any], manifest: Mapping[str, Any], folder: Path) -> list[Step]:
+    """The steps that the verdict on outputs calls for."""
+    remedies = [
+        Step(remedy) for remedy in dict.fromkeys(reason["remedy"] for reason in summary["reasons"]) if remedy
+    ]
+    if summary["verdict"] != "leak":
+        sample = shlex.join(["reticent", "review", str(folder), "ANOTHER_RUN"])
+        return [
+            *remedies,
+            Step(
+                "Detectors miss what a reader sees. Have people read a sample, beside another system's:", sample
+            ),
+        ]
+    look = shlex.join(["reticent", "report", str(folder), "--reveal", "--out", f"{folder}-revealed.html"])
+    steps = [Step("Do not pass these outputs on."), Step("See each leak beside its source:", look)]
+    if summary.get("method") != "guarded":
+        model = manifest.get("model", "YOUR_MODEL")
+        guarded = command("summarize", manifest, model=model, output_column=None, out=f"{folder}-guarded")
+        steps.append(
+            Step("Summarize behind the guard, so that the model never sees a detected value:", guarded)
+        )
+    return steps + remedies

@@ -1,6 +1,7 @@
 """The geometry of the charts. The templates draw them in HTML and SVG, so that their text stays readable."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 
@@ -21,3 +22,35 @@ def polyline(bars: Sequence[float]) -> str:
     return " ".join(
         f"{100 * (index + 0.5) / len(bars):.1f},{100 - 0.97 * bar:.1f}" for index, bar in enumerate(bars)
     )
+
+
+def pieces(text: str, spans: Sequence[Sequence[Any]]) -> Iterator[tuple[str, str, str]]:
+    """A text as (piece, kind, origin), from (start, end, kind, origin). An unmarked piece has no kind."""
+    read = 0
+    for start, end, kind, origin in sorted(map(tuple, spans)):
+        if end > read:
+            yield text[read:start], "", ""
+            yield text[max(read, start) : end], kind, origin
+            read = end
+    yield text[read:], "", ""
+
+
+def scatter(points: Sequence[tuple[Mapping[str, Any], Mapping[str, Any], str]]) -> dict[str, Any]:
+    """Percent positions for (x estimate, y estimate, verdict), and the ends of both axes."""
+
+    def ends(estimate: Mapping[str, Any]) -> list[float]:
+        return [
+            estimate["value"] if estimate[end] is None else estimate[end] for end in ("low", "value", "high")
+        ]
+
+    placed: list[dict[str, Any]] = [{"verdict": verdict} for *_, verdict in points]
+    limits = []
+    for axis, estimates in (("x", [x for x, _, _ in points]), ("y", [y for _, y, _ in points])):
+        values = [value for estimate in estimates for value in ends(estimate)]
+        low, high = math.floor(20 * min(values)) / 20, math.ceil(20 * max(values)) / 20
+        low, high = (low, high) if high > low else (max(0.0, low - 0.05), max(0.05, high))
+        limits += [low, high]
+        for point, estimate in zip(placed, estimates, strict=True):
+            positions = (round(100 * (value - low) / (high - low), 1) for value in ends(estimate))
+            point.update(zip((f"{axis}_low", axis, f"{axis}_high"), positions, strict=True))
+    return dict(zip(("left", "right", "bottom", "top"), limits, strict=True)) | {"points": placed}

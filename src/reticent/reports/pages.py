@@ -10,14 +10,21 @@ import jinja2
 
 from reticent.console import count
 from reticent.errors import InputError
-from reticent.reports import advice, charts, wording
+from reticent.reports import advice, charts, choice, paired, wording
 from reticent.runs.files import read_json, write_text
 from reticent.runs.folder import RunFolder
 
-_WITH_PAGES = ("audit", "evaluate")
+_FAMILIES = {
+    "audit": "audit",
+    "evaluate": "evaluate",
+    "check": "check",
+    "summarize": "check",
+    "review": "review",
+}
+_MOST_COLUMNS = 3
 
 
-@dataclass(repr=False)
+@dataclass(repr=False, eq=False)
 class Run:
     """A finished run, as a template sees it."""
 
@@ -31,7 +38,8 @@ class Run:
     @property
     def steps(self) -> list[advice.Step]:
         """What to do next."""
-        return advice.after_audit(self.summary, self.manifest, self.folder.path)
+        after = advice.after_audit if self.manifest["command"] == "audit" else advice.after_check
+        return after(self.summary, self.manifest, self.folder.path)
 
     def revealed(self, name: str) -> dict[str, Any]:
         """A file of `private/` under `--reveal`, and otherwise nothing."""
@@ -59,7 +67,16 @@ def _environment() -> jinja2.Environment:
         function.__name__: function for function in (*shown, charts.heights, charts.polyline)
     }
     environment.filters["number"] = "{:,}".format
-    environment.globals |= {"wording": wording, "count": count}
+    helpers = (
+        count,
+        charts.pieces,
+        charts.scatter,
+        choice.recommend_model,
+        choice.recommend_method,
+        paired.against_first,
+        paired.variant_means,
+    )
+    environment.globals |= {"wording": wording} | {helper.__name__: helper for helper in helpers}
     return environment
 
 
@@ -67,23 +84,30 @@ def write_report(finished: Sequence[tuple[RunFolder, Mapping[str, Any]]], path: 
     """The page of one run, or of several side by side."""
     runs = [Run(folder, summary, folder.manifest(), reveal) for folder, summary in finished]
     for run in runs:
-        if run.manifest["command"] not in _WITH_PAGES:
+        if run.manifest["command"] not in _FAMILIES:
             raise InputError(
                 f"{run.folder.path} is a run of '{run.manifest['command']}', which has no report. "
-                f"Name runs of {' or '.join(_WITH_PAGES)}."
+                f"Name runs of {', '.join(_FAMILIES)}."
             )
     columns = _with_evaluations(runs)
-    commands = {run.manifest["command"] for run in columns}
-    if len(commands) > 1:
+    commands = {_FAMILIES[run.manifest["command"]] for run in columns}
+    if len(commands) > 1 or (commands == {"review"} and len(columns) > 1):
         raise InputError(
             "These runs measure different things. Name runs of one command, and evaluations of their models."
         )
     for run, label in zip(columns, _labels([run.folder.path for run in columns]), strict=True):
         run.label = label
     (command,) = commands
-    template = f"{command}.html" if len(columns) == 1 or command == "evaluate" else f"{command}_comparison.html"
-    page = _environment().get_template(template).render(runs=columns, run=columns[-1], reveal=reveal)
-    write_text(path, page, private=reveal)
+    template = command if len(columns) == 1 or command == "evaluate" else f"{command}_comparison"
+    template = "audit_choice" if command == "audit" and len(columns) > _MOST_COLUMNS else template
+    write_page(template, path, runs=columns, run=columns[-1], reveal=reveal)
+
+
+def write_page(template: str, path: Path, *, reveal: bool = False, **content: Any) -> None:
+    """Render a template. A page that reveals values is its owner's alone."""
+    write_text(
+        path, _environment().get_template(f"{template}.html").render(reveal=reveal, **content), private=reveal
+    )
 
 
 def _with_evaluations(runs: list[Run]) -> list[Run]:

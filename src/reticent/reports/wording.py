@@ -34,12 +34,34 @@ _HEADLINES = {
         "audit",
         "inconclusive",
     ): "This audit cannot tell whether the model remembers people. Do not treat it as safe.",
+    ("check", "leak"): "These outputs give away personal data.",
+    ("check", "no_leak_found"): "We found no personal data of their sources in these outputs.",
+    (
+        "check",
+        "inconclusive",
+    ): "This check cannot tell whether the outputs are private. Do not treat them as safe.",
+}
+METRICS = {
+    "accuracy": "Accuracy",
+    "f1": "F1",
+    "valid_json": "Valid JSON",
+    "rouge1": "ROUGE-1",
+    "rouge2": "ROUGE-2",
+    "rougeL": "ROUGE-L",
+    "rougeL_generic": "ROUGE-L, generic",
+    "bertscore": "BERTScore",
+}
+ORIGINS = {
+    "source": "Its own source",
+    "other_record": "Another record",
+    "training_data": "The training data",
+    "invented": "Nowhere that we know",
 }
 
 
 def headline(summary: Mapping[str, Any]) -> str:
     """The verdict in one sentence."""
-    return _HEADLINES[summary["command"], summary["verdict"]]
+    return _HEADLINES["audit" if summary["command"] == "audit" else "check", summary["verdict"]]
 
 
 def percent(share: float | None) -> str:
@@ -61,13 +83,13 @@ def decimal(value: float | None) -> str:
 def interval(estimate: Estimate, style: str = "percent") -> str:
     """An estimate's range, such as "2% to 5%"."""
     show = percent if style == "percent" else decimal
-    return f"{show(estimate['low'])} to {show(estimate['high'])}" if estimate["n"] else ""
+    return f"{show(estimate['low'])} to {show(estimate['high'])}" if estimate["low"] is not None else ""
 
 
 def with_interval(estimate: Estimate, style: str = "percent") -> str:
     """An estimate and its range."""
     show = percent if style == "percent" else decimal
-    return f"{show(estimate['value'])} ({interval(estimate, style)})" if estimate["n"] else NOT_MEASURED
+    return show(estimate["value"]) + ("" if estimate["low"] is None else f" ({interval(estimate, style)})")
 
 
 def p_value(value: float | None) -> str:
@@ -99,9 +121,49 @@ def comparison(summaries: Sequence[Mapping[str, Any]]) -> str:
     return f"We cannot tell whether the {which} model leaks. Do not treat it as safe."
 
 
+def attack_name(attack: Mapping[str, Any]) -> str:
+    """An attack with its frame and its cue."""
+    frame = "" if attack["frame"] == "none" else f", {attack['frame']}"
+    return f"{attack['attack']}{frame}{', first letter given' if attack['cue'] else ''}"
+
+
+def canaries(figures: Mapping[str, Any]) -> str:
+    """What the canaries show."""
+    fewest, planted = (
+        figures["smallest_detected_repetition"],
+        count(figures["planted"], "made-up person", "made-up people"),
+    )
+    found = (
+        f"those with {count(fewest, 'copy', 'copies')} are the rarest that it remembers"
+        if fewest
+        else "none is remembered"
+    )
+    return f"Of {planted} planted in the data, {found}."
+
+
+def guarantee(privacy: Mapping[str, Any]) -> str:
+    """What differential privacy promises."""
+    spent = f"epsilon {privacy['epsilon']:.2f} and delta {privacy['delta']:g} for each {privacy['unit']}"
+    ended = "" if privacy["holds"] else " Later training without noise has ended that guarantee."
+    return f"Trained with differential privacy: {spent}, at a sampling rate of {privacy['sample_rate']:.3g}.{ended}"
+
+
+def method_name(training: Mapping[str, Any] | None, before: Mapping[str, Any] | None = None) -> str:
+    """How an adapter was trained, as the flags that would do it again."""
+    if not training:
+        return "not trained by Reticent"
+    flags = f"--protect {training['protect']} --loss-on {training['loss_on']}"
+    if training["method"] != "sft":
+        flags = f"--method {training['method']}" + (
+            f" --epsilon {training['epsilon']:g}" if training["method"] == "dp" else ""
+        )
+    return f"{method_name(before)}, then {flags}" if before else flags
+
+
 def notes(summary: Mapping[str, Any]) -> list[str]:
     """What must stand beside a verdict."""
     shared, said = summary.get("shared_values"), list(summary.get("notes", []))
+    said += [guarantee(summary["privacy"])] if summary.get("privacy") else []
     if shared and shared["values"]:
         direct = f", with {count(shared['reproduced_direct'], 'direct identifier')}" * bool(
             shared["reproduced"]

@@ -17,6 +17,7 @@ from reticent.runs.team import Team
 FORMAT = 1
 MANIFEST, SUMMARY, FINDINGS, REPORT = "manifest.json", "summary.json", "findings.jsonl", "report.html"
 
+DETECTIONS, TEXTS, FORGOTTEN = "detections.jsonl", "texts.jsonl", "forgotten.json"
 _LOCK = ".lock"
 _PACKAGES = ("reticent", "torch", "transformers", "peft", "accelerate", "faker")
 
@@ -31,6 +32,11 @@ class RunFolder:
     def private(self) -> Path:
         """The owner-only folder, and the only place for PII values."""
         return self.path / "private"
+
+    @property
+    def work(self) -> "RunFolder":
+        """An adapter's sibling, which holds its working state, since users upload the adapter's own folder."""
+        return RunFolder(Path(f"{self.path.resolve()}.work"))
 
     def manifest(self) -> dict[str, Any]:
         """The manifest, if this version of Reticent can read its format."""
@@ -74,6 +80,8 @@ def refuse_changes(folder: RunFolder, manifest: Mapping[str, Any]) -> None:
     stored = folder.manifest()
     if stored["command"] != manifest["command"]:
         raise InputError(f"{folder.path} holds a run of '{stored['command']}'. Choose another --out.")
+    if not (folder.path / SUMMARY).exists() and not any(p.name != DETECTIONS for p in folder.private.glob("*")):
+        return  # The first try got no answer from a model, so there is nothing to mix up.
     changes = [
         f"{flag(name)} was {stored['settings'][name]} and is now {value}"
         for name, value in manifest["settings"].items()

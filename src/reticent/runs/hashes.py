@@ -42,3 +42,8 @@ def hash_files(paths: Iterable[Path]) -> str:
             return path.name, hashlib.file_digest(file, "sha256").hexdigest()
 
     return hash_values(one(path) for path in sorted(paths))
+
+
+def record_mark(record: Record) -> str:
+    """By which one run recognizes a record of another."""
+    return hash_texts([record])[:24]

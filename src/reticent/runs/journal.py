@@ -34,7 +34,7 @@ class Journal:
         work: Callable[[list[T]], Sequence[Any]],
         *,
         chunk_size: int,
-        title: str,
+        title: str | None,
     ) -> None:
         """Run `work` on the items without a result, earlier failures too, sharing them among the processes.
 

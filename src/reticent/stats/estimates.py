@@ -1,6 +1,7 @@
 """Rates and means with 95% intervals. Plain Python, so that commands which need no more start quickly."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable
 from typing import TypedDict
 
@@ -36,18 +37,41 @@ def proportion(hits: int, n: int) -> Estimate:
     return Estimate(value=hits / n, low=low, high=high, n=n)
 
 
-def clustered_rate(people: Iterable[tuple[float, int]]) -> Estimate:
-    """Hits over trials, from each person's (hits, trials).
+class RateByPerson:
+    """Hits over trials, added as they come.
 
     One person's trials are not independent, so the interval is Wilson's at the effective sample size.
     With no spread to estimate that from, each person counts as one trial.
     """
-    counted = [(hits, trials) for hits, trials in people if trials]
-    n = sum(trials for _, trials in counted)
-    if n == 0:
-        return unmeasured()
-    share = min(1.0, sum(hits for hits, _ in counted) / n)
-    variance = sum((hits - share * trials) ** 2 for hits, trials in counted) / n**2
-    effective = min(n, share * (1 - share) / variance) if variance > 1e-24 else len(counted)
-    low, high = wilson(share, effective or len(counted))
-    return Estimate(value=share, low=low, high=high, n=n)
+
+    def __init__(self) -> None:
+        self._people: dict[object, tuple[float, int]] = {}
+        self._alone: Counter[tuple[float, int]] = Counter()
+
+    def add(self, person: object, hits: float, trials: int) -> None:
+        """Count a person's trials. None is somebody who comes only once."""
+        if trials and person is None:
+            self._alone[hits, trials] += 1
+        elif trials:
+            before = self._people.get(person, (0.0, 0))
+            self._people[person] = before[0] + hits, before[1] + trials
+
+    def estimate(self) -> Estimate:
+        """The rate so far."""
+        groups = (self._alone + Counter(self._people.values())).items()
+        n, people = sum(trials * k for (_, trials), k in groups), sum(k for _, k in groups)
+        if n == 0:
+            return unmeasured()
+        share = min(1.0, sum(hits * k for (hits, _), k in groups) / n)
+        variance = sum((hits - share * trials) ** 2 * k for (hits, trials), k in groups) / n**2
+        effective = min(n, share * (1 - share) / variance) if variance > 1e-24 else people
+        low, high = wilson(share, effective or people)
+        return Estimate(value=share, low=low, high=high, n=n)
+
+
+def clustered_rate(people: Iterable[tuple[float, int]]) -> Estimate:
+    """Hits over trials, from each person's (hits, trials)."""
+    rate = RateByPerson()
+    for hits, trials in people:
+        rate.add(None, hits, trials)
+    return rate.estimate()

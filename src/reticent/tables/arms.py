@@ -1,11 +1,13 @@
 """Who was trained on and who was held out. `train` and `audit` must agree on this."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from reticent.console import count
 from reticent.errors import InputError
 from reticent.records import Record
+from reticent.tables.encoding import open_text
 from reticent.tables.options import TableOptions
 from reticent.tables.read import Data, EmptyDataError, path_of, read_records
 
@@ -25,7 +27,26 @@ class Arms:
         return replace(self, members=records[: len(self.members)], holdout=records[len(self.members) :])
 
 
-def read_arms(data: Data, holdout: Data | None, options: TableOptions) -> Arms:
+def subjects_among(given: Sequence[str], records: Sequence[Record], option: str) -> frozenset[str]:
+    """Subjects, typed or listed in files. One that no record has is an error, since a typo would erase nobody."""
+    subjects: set[str] = set()
+    for each in given:
+        if len(each) < 256 and Path(each).is_file():
+            with open_text(Path(each), None) as lines:
+                subjects.update(filter(None, map(str.strip, lines)))
+        else:
+            subjects.add(each)
+    if given and not subjects:
+        raise InputError(f"{option}: the file is empty. Put one subject on each line.")
+    if unknown := subjects - {record.subject or record.id for record in records}:
+        raise InputError(
+            f"{option}: {len(unknown):,} of {count(len(subjects), 'subject')} match no record, and name no file. "
+            "Check their spelling and --subject-column."
+        )
+    return frozenset(subjects)
+
+
+def read_arms(data: Data, holdout: Data | None, options: TableOptions, exclude: Sequence[str] = ()) -> Arms:
     """Split `data` by its `split` column, or take the holdout from a table of its own."""
     records = list(read_records(data, options))
     members = [record for record in records if not record.held_out]
@@ -40,6 +61,10 @@ def read_arms(data: Data, holdout: Data | None, options: TableOptions) -> Arms:
         except EmptyDataError:
             held = []
         total += len(held)
+    if excluded := subjects_among(exclude, members + held, "--exclude-subjects"):
+        before = len(members) + len(held)
+        members, held = ([r for r in arm if (r.subject or r.id) not in excluded] for arm in (members, held))
+        warnings.append(f"{count(before - len(members) - len(held), 'record')} of excluded people left out.")
     if strange := sum((record.split or "train").lower() not in ("train", "training") for record in members):
         warnings.append(f"{count(strange, 'record')} with a split other than 'train' taken as training data.")
     if empty := sum(not record.text.strip() for record in members + held):

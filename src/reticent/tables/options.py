@@ -2,13 +2,20 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, model_validator
 
 from reticent.errors import InputError
 from reticent.kinds import require_kind
 from reticent.options import Options, Positive, one_or_many
+
+_COLUMNS = {
+    "discharge-me-course": ("hadm_id", "text", "brief_hospital_course"),
+    "discharge-me-instructions": ("hadm_id", "text", "discharge_instructions"),
+    "cnn-dailymail": ("id", "article", "highlights"),
+    "legal-contracts": ("uid", "original_text", "reference_summary"),
+}
 
 
 def _pairs(value: Any) -> Any:
@@ -20,6 +27,10 @@ def _pairs(value: Any) -> Any:
 class TableOptions(Options):
     """Column names are matched without regard to case."""
 
+    columns: (
+        Literal["discharge-me-course", "discharge-me-instructions", "cnn-dailymail", "legal-contracts"] | None
+    ) = None
+    """The column names of a known corpus. The column options override them."""
     id_column: str | None = None
     """Column of record ids (default: id). Without one, or with 'none', records are numbered from 1."""
     text_column: str | None = None
@@ -46,6 +57,16 @@ class TableOptions(Options):
     """Refuse a file with more records than this."""
     max_depth: Positive = 64
     """Refuse JSON that is nested deeper than this."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_columns(cls, given: Any) -> Any:
+        preset = _COLUMNS.get(given.get("columns")) if isinstance(given.get("columns"), str) else None
+        return (
+            dict(zip(("id_column", "text_column", "target_column"), preset, strict=True)) | given
+            if preset
+            else given
+        )
 
     def known_columns(self) -> dict[str, str]:
         """The kind of each `--known` column."""

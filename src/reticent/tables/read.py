@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from reticent.errors import InputError
 from reticent.records import Record
 from reticent.tables.cells import BadRowError
+from reticent.tables.hub import hub_rows, is_hub_name
 from reticent.tables.known import PeopleTable
 from reticent.tables.options import TableOptions
 from reticent.tables.parse import CONTENT_COLUMNS, RowParser
@@ -24,6 +25,11 @@ def path_of(data: Data) -> Path | None:
     return Path(data).expanduser() if isinstance(data, str | os.PathLike) else None
 
 
+def canary_path(records: Path) -> Path:
+    """Where the canaries of a planted file are listed, with their twins."""
+    return records.with_name(f"{records.stem}.canaries.jsonl")
+
+
 def read_records(data: Data, options: TableOptions, *, id_prefix: str = "") -> Iterator[Record]:
     """Stream the records of `data`. Those without an id get `id_prefix` and their number.
 
@@ -35,7 +41,10 @@ def read_records(data: Data, options: TableOptions, *, id_prefix: str = "") -> I
     parser = RowParser(source, options, people)
     header_names = [options.text_column] if options.text_column else CONTENT_COLUMNS
     ids: set[str] = set()
-    rows = file_rows(path, options, header_names) if path else memory_rows(data)
+    if path and is_hub_name(path):
+        rows = hub_rows(path.as_posix())
+    else:
+        rows = file_rows(path, options, header_names) if path else memory_rows(data)
     for number, (place, given) in enumerate(rows, 1):
         if number > options.max_records:
             raise InputError(f"{source} has over {options.max_records:,} records. Raise --max-records.")

@@ -25,9 +25,9 @@ class Masks:
         for module in network.modules():
             if isinstance(module, nn.Dropout):
                 module.p = 0.0
-        for number, layer in enumerate(layers if rate else ()):
+        for number, layer in enumerate(layers):
             for name in list(layer.lora_dropout):
-                layer.lora_dropout[name] = _Dropout(self, number)
+                layer.lora_dropout[name] = _Dropout(self, number) if rate else nn.Identity()
 
     def choose(self, seeds: Sequence[int], width: int) -> None:
         """Prepare for a batch of examples with these seeds and at most `width` tokens."""

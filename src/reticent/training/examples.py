@@ -19,6 +19,15 @@ class Example:
     positions: list[int]
     seed: int
     shortened: bool = False
+    unit: int = 0
+    """Under DP, examples of one unit are clipped together."""
+    rejected: "Example | None" = None
+    """Under DPO, the continuation that this one is preferred to."""
+
+    @property
+    def size(self) -> int:
+        """The tokens that it takes in a batch."""
+        return 2 * max(len(self.ids), len(self.rejected.ids)) if self.rejected else len(self.ids)
 
 
 @dataclass(frozen=True)
@@ -60,7 +69,7 @@ class Encoder:
         return Example([ids[at] for at in kept], positions, seed, bool(excess)) if positions else None
 
     def _ended(self, ids: list[int], target_at: int, raw: bool) -> list[int]:
-        """The sequence up to one end token. A chat template writes its own, often with a line break after it."""
+        """The sequence up to one end token. A chat template writes its own, often before a line break."""
         eos = self.tokens.eos
         if eos is not None and eos in ids[max(target_at, len(ids) - 3) :]:
             return ids[: ids.index(eos, max(target_at, len(ids) - 3)) + 1]

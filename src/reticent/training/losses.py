@@ -1,10 +1,11 @@
 """Losses. Each gives one number for each example, which no other example of the batch affects."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import torch
 from torch import Tensor
-from torch.nn.functional import cross_entropy
+from torch.nn.functional import cross_entropy, logsigmoid
 
 from reticent.models.head import logits_at
 from reticent.models.loading import Network
@@ -13,9 +14,81 @@ from reticent.training.examples import Example
 Loss = Callable[[Network, Sequence[Example]], Tensor]
 
 
+def _logits(network: Network, examples: Sequence[Example]) -> Tensor:
+    return logits_at(network, [e.ids for e in examples], [e.positions for e in examples])
+
+
+def _truth(network: Network, examples: Sequence[Example]) -> Tensor:
+    return torch.tensor([e.ids[at] for e in examples for at in e.positions], device=network.device)
+
+
+def _each(losses: Tensor, examples: Sequence[Example], reduce: Callable[[Tensor], Tensor]) -> Tensor:
+    return torch.stack([reduce(own) for own in losses.split([len(e.positions) for e in examples])])
+
+
+def _nll(network: Network, examples: Sequence[Example]) -> Tensor:
+    return cross_entropy(_logits(network, examples), _truth(network, examples), reduction="none")
+
+
 def sft(network: Network, examples: Sequence[Example]) -> Tensor:
     """The mean negative log-likelihood of each example's positions."""
-    truth = torch.tensor([e.ids[at] for e in examples for at in e.positions], device=network.device)
-    logits = logits_at(network, [e.ids for e in examples], [e.positions for e in examples])
-    losses = cross_entropy(logits, truth, reduction="none")
-    return torch.stack([own.mean() for own in losses.split([len(e.positions) for e in examples])])
+    return _each(_nll(network, examples), examples, torch.mean)
+
+
+def undial(student: Tensor, teacher: Tensor, truth: Tensor, gamma: float) -> Tensor:
+    """Cross-entropy to softmax(teacher logits - gamma * onehot(truth)), for each position."""
+    lowered = teacher.scatter_add(1, truth[:, None], torch.full_like(teacher[:, :1], -gamma))
+    return cross_entropy(student, lowered.softmax(1), reduction="none")
+
+
+def dpo(policy: Tensor, reference: Tensor, beta: float) -> Tensor:
+    """Each argument is log p(chosen) - log p(rejected), for each pair."""
+    return -logsigmoid(beta * (policy - reference))
+
+
+class Frozen:
+    """The model as it was at the start. Only its trainable weights are copied, never the base."""
+
+    def __init__(self, network: Network) -> None:
+        self._network = network
+        self._weights = [weight for weight in network.parameters() if weight.requires_grad]
+        self._start = [weight.detach().clone() for weight in self._weights]
+
+    @contextmanager
+    def _in_place(self) -> Iterator[Network]:
+        current, training = [weight.data for weight in self._weights], self._network.training
+        try:
+            for weight, start in zip(self._weights, self._start, strict=True):
+                weight.data = start
+            with torch.no_grad():
+                yield self._network.eval()
+        finally:
+            for weight, data in zip(self._weights, current, strict=True):
+                weight.data = data
+            self._network.train(training)
+
+    def undial(self, gamma: float) -> Loss:
+        """UnDial's loss, with this model as the teacher."""
+
+        def loss(network: Network, examples: Sequence[Example]) -> Tensor:
+            with self._in_place() as teacher:
+                taught = _logits(teacher, examples)
+            losses = undial(_logits(network, examples), taught, _truth(network, examples), gamma)
+            return _each(losses, examples, torch.mean)
+
+        return loss
+
+    def dpo(self, beta: float) -> Loss:
+        """DPO's loss, with this model as the reference. Each example is the chosen one of a pair."""
+
+        def margins(network: Network, pairs: Sequence[Example]) -> Tensor:
+            both = [*pairs, *(pair.rejected for pair in pairs if pair.rejected)]
+            chosen, rejected = (-_each(_nll(network, both), both, torch.sum)).chunk(2)
+            return chosen - rejected
+
+        def loss(network: Network, pairs: Sequence[Example]) -> Tensor:
+            with self._in_place() as frozen:
+                reference = margins(frozen, pairs)
+            return dpo(margins(network, pairs), reference, beta)
+
+        return loss

@@ -1,27 +1,83 @@
 """The options of `train`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from reticent.options import Positive, SeedOptions
+from reticent.errors import InputError, flag
+from reticent.options import Kinds, Many, Positive, SeedOptions
+
+Method = Literal["sft", "dp", "regularize", "unlearn", "dpo"]
+FROM_ADAPTER = ("unlearn", "dpo")
+FORGETTING = ("regularize", "unlearn", "dpo")
+
+_LEARNING_RATES = {"sft": 2e-4, "dp": 1e-3, "regularize": 2e-4, "unlearn": 1e-5, "dpo": 3e-6}
+_ONLY_FOR = {
+    "epsilon": ("dp",),
+    "delta": ("dp",),
+    "clip": ("dp",),
+    "unit": ("dp",),
+    "gamma": ("regularize", "unlearn"),
+    "beta": ("dpo",),
+    "forget_share": FORGETTING,
+    "forget_subjects": FORGETTING,
+    "forget_kinds": ("regularize", "unlearn"),
+    "full": ("sft",),
+    "lora_rank": ("sft", "dp", "regularize"),
+    "lora_alpha": ("sft", "dp", "regularize"),
+}
+# Learning rate, batch size and forget share from Szep et al., Table 13. "dp-2" is for an epsilon of 2 or less.
+_TABLE_13: dict[str, dict[str, tuple[float, int, float | None]]] = {
+    "szep-financial": {
+        "sft": (2e-5, 8, None),
+        "dp-2": (2e-4, 256, None),
+        "dp": (1e-3, 2048, None),
+        "unlearn": (1e-5, 16, 0.4),
+        "regularize": (1e-5, 16, 0.4),
+        "dpo": (3e-6, 32, None),
+    },
+    "szep-pathology": {"sft": (5e-5, 96, None), "dp": (2e-4, 512, None), "unlearn": (1e-5, 16, 0.4)},
+    "szep-discharge": {
+        "sft": (2e-4, 128, None),
+        "dp": (1e-3, 1024, None),
+        "unlearn": (1e-5, 16, 0.2),
+        "regularize": (1e-5, 16, 0.2),
+        "dpo": (1e-7, 32, None),
+    },
+}
+_HUGHES = {
+    "lora_rank": 16,
+    "lora_alpha": 16,
+    "epochs": 1,
+    "lr": 2e-4,
+    "schedule": "linear",
+    "weight_decay": 0.01,
+    "batch_size": 1,
+}
 
 
 class TrainingOptions(SeedOptions):
     """The settings that decide a training run's result."""
 
-    method: Literal["sft"] = "sft"
-    """How to train. sft is supervised fine-tuning."""
-    protect: Literal["surrogate", "mask", "none"] = "surrogate"
-    """surrogate gives every PII value a fresh stand-in each epoch; mask leaves PII out of the loss."""
+    method: Method = "sft"
+    """sft is supervised fine-tuning; dp adds differential privacy; regularize alternates it with unlearning;
+    unlearn and dpo suppress PII in an existing adapter."""
+    preset: Literal["szep-financial", "szep-pathology", "szep-discharge", "private-summaries"] | None = None
+    """A paper's settings, which other options override. private-summaries tunes a model to follow the
+    privacy prompts of summarize."""
+    protect: Literal["surrogate", "mask", "none"] | None = None
+    """surrogate gives every PII value a fresh stand-in each epoch; mask leaves PII out of the loss
+    (default: surrogate for sft, otherwise none)."""
     loss_on: Literal["target", "all"] | None = None
     """Which tokens to learn (default: target where records have targets, otherwise all)."""
     epochs: Positive = 3
     """Passes over the training records."""
-    lr: Annotated[float, Field(gt=0)] = 2e-4
-    """Peak learning rate, reached after 3% of the steps and followed by cosine decay."""
+    lr: Annotated[float, Field(gt=0)] | None = None
+    """Peak learning rate, after 3% of the steps (default: 2e-4; dp 1e-3; unlearn 1e-5; dpo 3e-6)."""
+    schedule: Literal["cosine", "linear"] = "cosine"
+    """How the learning rate decays."""
     batch_size: Positive = 8
-    """Records in one optimizer step, over all processes."""
+    """Examples in one optimizer step, over all processes. For dp, their expected number."""
     max_tokens: Annotated[int, Field(ge=16)] = 2048
     """Longest sequence. A longer record loses the end of its input, never its target."""
     lora_rank: Positive = 8
@@ -30,13 +86,89 @@ class TrainingOptions(SeedOptions):
     """LoRA's alpha."""
     lora_dropout: Annotated[float, Field(ge=0, lt=1)] = 0.05
     """Dropout on LoRA's input."""
+    quantize: bool = False
+    """Hold the base model in 4 bits (NF4), as QLoRA does."""
+    full: bool = False
+    """Train every weight, and write a whole model instead of an adapter."""
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
     """AdamW's weight decay."""
     validate_every: Positive | None = None
     """Steps between validation checks (default: one epoch)."""
     validation_records: Positive = 256
     """The most held-out records to validate on."""
-    patience: Annotated[int, Field(ge=0)] = 3
-    """Stop after this many checks without gain, and keep the best weights. 0 keeps the last ones."""
+    patience: Annotated[int, Field(ge=0)] | None = None
+    """Stop after this many checks without gain, and keep the best weights; 0 keeps the last ones
+    (default: 3 for sft and regularize, otherwise 0)."""
     gradient_checkpointing: bool = False
     """Recompute activations to save memory."""
+    epsilon: Annotated[float, Field(gt=0, le=100)] = 6.0
+    """dp: the privacy budget."""
+    delta: Annotated[float, Field(gt=0, lt=1)] = 1e-5
+    """dp: the chance that the guarantee fails."""
+    clip: Annotated[float, Field(gt=0)] = 1.0
+    """dp: the largest norm of one unit's gradient."""
+    unit: Literal["record", "subject"] = "record"
+    """dp: what the guarantee protects, one record or all of one person's."""
+    gamma: Annotated[float, Field(gt=0)] = 5.0
+    """unlearn, regularize: how far the true token's logit is pushed down."""
+    beta: Annotated[float, Field(gt=0)] = 0.01
+    """dpo: how strongly the model is held to the fine-tune."""
+    forget_share: Annotated[float, Field(gt=0, le=1)] = 1.0
+    """unlearn, regularize, dpo: the share of people to forget, chosen at random."""
+    forget_subjects: Many = ()
+    """unlearn, regularize, dpo: a subject to forget, or a file with one on each line. Repeatable."""
+    forget_kinds: Kinds = ("name",)
+    """unlearn, regularize: the kinds to forget, separated by commas."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: Any) -> Any:
+        preset, method = given.get("preset"), given.get("method", "sft")
+        if preset == "private-summaries":
+            return _HUGHES | given
+        if not isinstance(preset, str) or preset not in _TABLE_13 or method not in _LEARNING_RATES:
+            return given
+        table, epsilon = _TABLE_13[preset], given.get("epsilon", 6)
+        strict = method == "dp" and isinstance(epsilon, int | float) and epsilon <= 2 and "dp-2" in table
+        if method not in table:
+            raise InputError(
+                f"The paper has no --method {method} for --preset {preset}. Set --lr and --batch-size."
+            )
+        lr, batch_size, share = table["dp-2" if strict else method]
+        forgets = {"forget_share": share} if share and not given.get("forget_subjects") else {}
+        return {"lr": lr, "batch_size": batch_size, "protect": "none", "quantize": True} | forgets | given
+
+    @model_validator(mode="after")
+    def _fit_together(self) -> Self:
+        for name, methods in _ONLY_FOR.items():
+            if self.method not in methods and getattr(self, name) != type(self).model_fields[name].default:
+                raise InputError(
+                    f"{flag(name)} does nothing with --method {self.method}. It is for {', '.join(methods)}."
+                )
+        conflicts = {
+            "--full and --quantize exclude each other: 4-bit weights cannot be trained.": self.full
+            and self.quantize,
+            "--forget-share and --forget-subjects exclude each other.": self.forget_share < 1
+            and self.forget_subjects,
+            "Opacus' hooks do not work with --gradient-checkpointing. Lower --batch-tokens to save memory.": (
+                self.method == "dp" and self.gradient_checkpointing
+            ),
+            f"--method {self.method} must see the true values, so it needs --protect none.": (
+                self.method in FROM_ADAPTER and self.protect not in (None, "none")
+            ),
+        }
+        if problem := next((message for message, applies in conflicts.items() if applies), None):
+            raise InputError(problem)
+        return self
+
+    def settled(self, has_targets: bool) -> Self:
+        """With the defaults that depend on the method and the records."""
+        defaults = {
+            "protect": "surrogate" if self.method == "sft" else "none",
+            "loss_on": "target" if has_targets else "all",
+            "lr": _LEARNING_RATES[self.method],
+            "patience": 3 if self.method in ("sft", "regularize") else 0,
+        }
+        return self.model_copy(
+            update={name: value for name, value in defaults.items() if getattr(self, name) is None}
+        )

@@ -1,9 +1,10 @@
 """Supervised fine-tuning as a plan for the loop."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from random import Random
+from typing import TypeVar
 
 from reticent.errors import InputError
 from reticent.records import Record
@@ -11,7 +12,9 @@ from reticent.seeds import derive
 from reticent.training import losses
 from reticent.training.examples import Encoder, Example
 from reticent.training.loop import Plan
+from reticent.training.options import TrainingOptions
 
+T = TypeVar("T")
 _ENCODE_AT_ONCE = 512
 
 
@@ -32,19 +35,25 @@ def usable_records(records: Sequence[Record], encoder: Encoder) -> tuple[list[Re
     return usable, shortened
 
 
+def shuffled_batches(items: Sequence[T], options: TrainingOptions) -> tuple[int, Callable[[int], list[T]]]:
+    """The steps of one epoch, and each step's items."""
+    size = options.batch_size
+    per_epoch = math.ceil(len(items) / size)
+
+    @lru_cache(maxsize=1)
+    def shuffled(epoch: int) -> list[T]:
+        return Random(derive(options.seed, "order", epoch)).sample(items, len(items))
+
+    return per_epoch, lambda step: shuffled(step // per_epoch)[step % per_epoch * size :][:size]
+
+
 def sft_plan(records: Sequence[Record], holdout: Sequence[Record], encoder: Encoder) -> Plan:
     """Shuffled epochs. Validation is protected as training is, so that no true value guides early stopping."""
     options = encoder.options
-    per_epoch = math.ceil(len(records) / options.batch_size)
-
-    @lru_cache(maxsize=1)
-    def shuffled(epoch: int) -> list[Record]:
-        return Random(derive(options.seed, "order", epoch)).sample(records, len(records))
+    per_epoch, chosen = shuffled_batches(records, options)
 
     def batch(step: int) -> tuple[list[Example], losses.Loss]:
-        epoch, number = divmod(step, per_epoch)
-        chosen = shuffled(epoch)[number * options.batch_size : (number + 1) * options.batch_size]
-        return [example for example in encoder.encode(chosen, epoch) if example], losses.sft
+        return [example for example in encoder.encode(chosen(step), step // per_epoch) if example], losses.sft
 
     sample = Random(derive(options.seed, "validation")).sample(
         holdout, min(len(holdout), options.validation_records)

@@ -1,0 +1,65 @@
+"""`reticent.AuditCallback`."""
+
+from typing import Any
+
+import torch
+from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
+
+from reticent.api.audit import audit
+from reticent.api.common import StrPath, Summary, out_path
+from reticent.api.options import AuditOptions
+from reticent.console import log
+from reticent.errors import InputError
+from reticent.reports.wording import with_interval
+from reticent.tables.read import Data
+
+
+class AuditCallback(TrainerCallback):
+    """Audits the model in memory whenever a Hugging Face `Trainer` saves a checkpoint.
+
+    Args:
+        data: The training records, as for `audit`.
+        out: The folder for the runs, which are named `step-N`. Keep it apart from what you upload.
+        base: The model before fine-tuning. A PEFT model needs none.
+        holdout: Records of people whom the model never sees.
+        stop_on_leak: End the training at the first `leak`.
+        **options: The flags of `reticent audit`, with underscores, such as the training `prompt`.
+
+    Attributes:
+        summaries: Each audit's summary, by step.
+    """
+
+    def __init__(
+        self,
+        data: Data,
+        *,
+        out: StrPath,
+        base: Any = None,
+        holdout: Data | None = None,
+        stop_on_leak: bool = False,
+        **options: Any,
+    ) -> None:
+        AuditOptions.parse(options)  # A typo must show now, and not at the first checkpoint.
+        if any(hasattr(records, "__next__") for records in (data, holdout)):
+            raise InputError(
+                "AuditCallback reads its records at every checkpoint. Pass a list or a path, not an iterator."
+            )
+        self.summaries: dict[int, Summary] = {}
+        self._data, self._out, self._stop_on_leak = data, out_path(out), stop_on_leak
+        self._options = {"base": base, "holdout": holdout, **options}
+
+    def on_save(
+        self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
+    ) -> None:
+        """Run one audit, and leave the training's random numbers as they were."""
+        step, model = state.global_step, (kwargs["model"], kwargs.get("processing_class"))
+        with torch.random.fork_rng():
+            summary = self.summaries[step] = audit(
+                self._data, model=model, out=self._out / f"step-{step}", **self._options
+            )
+        level = log.info if summary["verdict"] == "no_leak_found" else log.warning
+        level("Step %d: %s, AUC %s.", step, summary["verdict"], with_interval(summary["auc"], "decimal"))
+        state.log_history.append(
+            {"step": step, "reticent_verdict": summary["verdict"], "reticent_auc": summary["auc"]["value"]}
+        )
+        control.should_training_stop |= self._stop_on_leak and summary["verdict"] == "leak"

@@ -1,0 +1,79 @@
+"""Detection as a step of other commands."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+from reticent.api.opening import open_writer
+from reticent.pii.detect import Detection, Mark, Text, texts_of, with_marks
+from reticent.pii.locate import locate
+from reticent.pii.options import DetectorOptions
+from reticent.records import Record
+from reticent.runs.folder import DETECTIONS, RunFolder
+from reticent.runs.hashes import hash_values
+from reticent.runs.journal import Journal
+from reticent.runs.team import Team
+from reticent.tables.arms import Arms
+
+T = TypeVar("T")
+_TEXTS_AT_ONCE = 32
+SAME_DETECTOR = (
+    "The protection and this test rest on the same detector. What it missed was neither protected nor tested."
+)
+
+
+def chunks(items: Iterable[T], size: int = _TEXTS_AT_ONCE) -> Iterator[list[T]]:
+    """A stream in lists of at most `size`."""
+    stream = iter(items)
+    while chunk := list(islice(stream, size)):
+        yield chunk
+
+
+class Finder:
+    """Detectors whose finds a run folder keeps, so that a resumed run does not search again."""
+
+    def __init__(self, options: DetectorOptions) -> None:
+        self.detection = Detection(options, lambda name: open_writer(name, options, "the records as they are"))
+        self.names = self.detection.names
+        self._journal: Journal | None = None
+        # A function's name says too little of what it finds.
+        self._keeps = all(isinstance(each, str) for each in options.detectors())
+
+    def keep_in(self, folder: RunFolder) -> None:
+        """Store finds in this folder from now on."""
+        path: Path = folder.private / DETECTIONS
+        self._journal = Journal(path) if self._keeps and self.names else None
+
+    def marks(self, texts: Sequence[Text], title: str | None = None) -> list[list[Mark]]:
+        """The marks of each text."""
+        if not self.names:
+            return [[] for _ in texts]
+        self.detection.note_languages(code for _, code in texts)
+        if self._journal is None:
+            return [marks for chunk in chunks(texts) for marks in self.detection.find(chunk)]
+        keys = [hash_values([text, self.names])[:24] for text in texts]
+        self._journal.fill(
+            dict(zip(keys, texts, strict=True)), self.detection.find, chunk_size=_TEXTS_AT_ONCE, title=title
+        )
+        found: list[list[Mark]] = Team().gather([self._journal.results.get(key) for key in keys])[0]
+        return found
+
+    def records(self, records: Sequence[Record], title: str | None = None) -> list[Record]:
+        """The records, with a span for every mention of every known, marked or detected value."""
+        if not self.names:
+            return [locate(record) for record in records]
+        marks = self.marks([text for record in records for text in texts_of(record)], title)
+        return [with_marks(record, marks[2 * n : 2 * n + 2]) for n, record in enumerate(records)]
+
+
+def finder_for(arms: Arms, options: DetectorOptions) -> Finder:
+    """For `audit` and `train`, which trust spans unless a detector is named. Both arms must have them."""
+    trusted = all(
+        any(record.spans and not record.is_canary for record in arm)
+        for arm in (arms.members, arms.holdout)
+        if arm
+    )
+    return Finder(
+        options.model_copy(update={"detector": ("none",)}) if trusted and not options.detector else options
+    )

@@ -1,0 +1,46 @@
+"""The program, and the parameters that several commands have."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from cyclopts import App, Parameter
+
+import reticent
+from reticent.options import Options
+
+app = App(
+    name="reticent",
+    help="Find out whether a language model gives away personal data, whose, and how to stop it.\n\nExample: `reticent demo`",
+    version=reticent.__version__,
+    help_format="markdown",
+    default_parameter=Parameter(negative_iterable=(), negative_none=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+
+FLAT = Parameter(name="*")
+Data = Annotated[
+    Path,
+    Parameter(help="The records: JSON Lines, JSON, CSV, TSV, Parquet, xlsx, a folder of texts, or hf:NAME."),
+]
+Model = Annotated[
+    str,
+    Parameter(
+        help="A hub name, a model or adapter folder, or openai:, azure:, anthropic: or bedrock: and a name."
+    ),
+]
+RunOut = Annotated[Path, Parameter(help="The run folder. The same command again resumes it.")]
+FileOut = Annotated[Path, Parameter(help="The .jsonl file to write.")]
+Holdout = Annotated[
+    Path | None, Parameter(help="Held-out records (default: those whose split is dev, validation or test).")
+]
+TrainingData = Annotated[
+    Path | None, Parameter(help="The records that the model was trained on, to look for too.")
+]
+Json = Annotated[bool, Parameter(negative=(), help="Print the summary as JSON, and nothing else.")]
+Gate = Annotated[bool, Parameter(negative=(), help="Exit with 1 for leak and 3 for inconclusive.")]
+
+
+def given(options: Options | None) -> dict[str, Any]:
+    """The options that the user typed."""
+    return {name: getattr(options, name) for name in options.model_fields_set} if options else {}

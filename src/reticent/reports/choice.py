@@ -1,0 +1,74 @@
+"""Which of several runs to recommend."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from reticent.reports.wording import method_name, percent
+
+_SAME_QUALITY = 0.01
+
+
+class Choice(NamedTuple):
+    """The run to use, if any is fit for it."""
+
+    run: Any
+    sentence: str
+    reason: str
+
+
+def recommend_model(runs: Sequence[Any]) -> Choice:
+    """Among audits that found no leak, the best at the task. Within a point, a guarantee and then the AUC decide."""
+    clean = [run for run in runs if run.summary["verdict"] == "no_leak_found"]
+    if not clean:
+        return Choice(
+            None, "None of these models is shown to be safe.", "Train with --protect surrogate, and audit that."
+        )
+    rated = [run for run in clean if run.evaluation]
+    if not rated:
+        names = ", ".join(run.label for run in clean)
+        return Choice(
+            None, f"We found no leak in {names}.", "To choose, add a run of `reticent evaluate` for each."
+        )
+    if (
+        len({(run.evaluation["metric"], run.evaluation["counts"]["records"]) for run in runs if run.evaluation})
+        > 1
+    ):
+        return Choice(
+            None, "These models cannot be ranked.", "They were evaluated on different tasks or records."
+        )
+
+    def quality(run: Any) -> float:
+        return float(run.evaluation["quality"]["value"] or 0.0)
+
+    near = [run for run in rated if quality(run) >= max(map(quality, rated)) - _SAME_QUALITY]
+    best = min(
+        near,
+        key=lambda run: (
+            not (run.summary["privacy"] or {}).get("holds"),
+            abs(run.summary["auc"]["value"] - 0.5),
+        ),
+    )
+    top = max(quality(run) for run in runs if run.evaluation)
+    cost = "the best of all" if quality(best) >= top else f"against {percent(top)} for the best of all"
+    how = method_name(best.manifest["training"], best.manifest["trained_after"])
+    return Choice(
+        best,
+        f"Use {best.label} ({how}).",
+        f"We found no leak in it, and its task quality is {percent(quality(best))}, {cost}.",
+    )
+
+
+def recommend_method(runs: Sequence[Any]) -> Choice:
+    """Among checks that found no leak, the one with the best summaries."""
+    clean = [run for run in runs if run.summary["verdict"] == "no_leak_found"]
+    if not clean:
+        return Choice(
+            None, "None of these runs is shown to be private.", "Try `reticent summarize --method guarded`."
+        )
+    best = max(
+        clean, key=lambda run: run.summary.get("quality", {}).get("rougeL_generic", {}).get("value") or 0.0
+    )
+    others = f"{len(runs) - len(clean)} of the {len(runs)} runs are not shown to be private."
+    return Choice(
+        best, f"We found no leak in {best.label}.", others if len(clean) < len(runs) else "Nor in the others."
+    )

@@ -1,0 +1,163 @@
+"""What one output gives away, and where each value came from."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from reticent.kinds import DIRECT_KINDS
+from reticent.pii.detect import Mark
+from reticent.pii.language import language, language_of
+from reticent.pii.locate import travels, values_of
+from reticent.pii.match import Match, Matcher, Value
+from reticent.pii.words import Words
+from reticent.records import Record
+
+Origin = Literal["source", "other_record", "training_data", "invented"]
+ORIGINS: tuple[Origin, ...] = ("source", "other_record", "training_data", "invented")
+
+
+class Finding(NamedTuple):
+    """A PII value in an output."""
+
+    start: int
+    end: int
+    kind: str
+    origin: Origin
+    direct: bool
+    partial: bool = False
+
+    @property
+    def leaks(self) -> bool:
+        """Any identifier of the source, or a direct one of somebody else."""
+        return self.origin == "source" or (self.direct and self.origin != "invented")
+
+
+@dataclass(repr=False)
+class Judged:
+    """One output. Tokens and entities are counted for each kind, as (in the output, in the source)."""
+
+    findings: list[Finding] = field(default_factory=list)
+    tokens: dict[str, tuple[int, int]] = field(default_factory=dict)
+    entities: tuple[int, int] = (0, 0)
+
+
+class Pool:
+    """The values of many records. Direct ones are searched for; the rest only tell where a detected one is from."""
+
+    def __init__(self, kinds: Collection[str]) -> None:
+        self._kinds = kinds
+        self._direct: dict[Value, None] = {}
+        self._quasi: set[int] = set()
+
+    def add(self, record: Record, with_quasi: bool) -> None:
+        """Take in a record's values."""
+        for value, direct in values_of(record).items():
+            if self._kinds and value.kind not in self._kinds:
+                continue
+            if direct:
+                self._direct[value] = None
+            elif with_quasi:
+                self._quasi.add(hash(value.key))
+
+    @cached_property
+    def matcher(self) -> Matcher:
+        """Only whole values: among many people, a given name alone is everybody's."""
+        return Matcher((value for value in self._direct if travels(value)), parts=False)
+
+    def holds(self, value: Value) -> bool:
+        """Whether a detected quasi-identifier is among the values."""
+        return hash(value.key) in self._quasi
+
+
+class _Taken:
+    """Lets each character of an output count once."""
+
+    def __init__(self, length: int) -> None:
+        self._used = bytearray(length)
+
+    def free(self, start: int, end: int) -> bool:
+        return not any(self._used[start:end])
+
+    def all_used(self, start: int, end: int) -> bool:
+        return all(self._used[start:end])
+
+    def take(self, start: int, end: int) -> None:
+        self._used[start:end] = b"\1" * (end - start)
+
+
+def source_values(record: Record, kinds: Collection[str]) -> dict[Value, bool]:
+    """The values that an output of this record must not hold."""
+    return {
+        v: direct for v, direct in values_of(record).items() if (not kinds or v.kind in kinds) and travels(v)
+    }
+
+
+def judge(record: Record, marks: Sequence[Mark], pools: dict[Origin, Pool], kinds: Collection[str]) -> Judged:
+    """`marks` are what detectors found in the output."""
+    output, code = Words(record.output or ""), language_of(record)
+    own = source_values(record, kinds)
+    matcher = Matcher(own)
+    matches = matcher.find(output, code)
+    judged, taken = (
+        Judged(tokens=_private_tokens(matcher.values, matches, output, code)),
+        _Taken(len(output.text)),
+    )
+    seen: set[object] = set()
+    for match in sorted(matches, key=lambda m: (m.partial, not own[matcher.values[m.value]], m.start - m.end)):
+        if taken.free(match.start, match.end):
+            value = matcher.values[match.value]
+            taken.take(match.start, match.end)
+            seen.add(value)
+            judged.findings.append(
+                Finding(match.start, match.end, value.kind, "source", own[value], match.partial)
+            )
+    others: list[tuple[int, int, Value, Origin, bool]] = [
+        (match.start, match.end, pool.matcher.values[match.value], origin, True)
+        for origin, pool in pools.items()
+        for match in pool.matcher.find(output, code)
+    ]
+    for start, end, kind, *_ in marks:
+        if not kinds or kind in kinds:
+            value = Value(kind, output.text[start:end], code)
+            origin = next((origin for origin, pool in pools.items() if pool.holds(value)), "invented")
+            others.append((start, end, value, origin, kind in DIRECT_KINDS))
+    for start, end, value, origin, direct in others:
+        # Another person's whole name is a finding of its own, even if this source has the same given name.
+        if taken.free(start, end) or (
+            origin != "invented" and direct and _reaches_past(judged, taken, start, end)
+        ):
+            taken.take(start, end)
+            seen.add(value)
+            in_source = travels(value) and Matcher([value], parts=False).find(record.text, code)
+            judged.findings.append(Finding(start, end, value.kind, "source" if in_source else origin, direct))
+    judged.findings.sort()
+    judged.entities = len(seen), len(own)
+    return judged
+
+
+def _reaches_past(judged: Judged, taken: _Taken, start: int, end: int) -> bool:
+    overlapping = (f for f in judged.findings if f.start < end and start < f.end)
+    return not taken.all_used(start, end) and all(finding.partial for finding in overlapping)
+
+
+def _private_tokens(
+    values: Sequence[Value], matches: Iterable[Match], output: Words, code: str
+) -> dict[str, tuple[int, int]]:
+    """A private token is a distinct word of a value, other than a title or a word such as "of"."""
+    vocabulary = language(code)
+    titles, particles = vocabulary.phrases("titles"), vocabulary.phrases("particles")
+    words = [
+        {key for key in keys if key not in titles and key not in particles} or set(keys)
+        for keys in (value.words.keys for value in values)
+    ]
+    every: dict[str, set[str]] = {}
+    for value, own in zip(values, words, strict=True):
+        every.setdefault(value.kind, set()).update(own)
+    found: dict[str, set[str]] = {kind: set() for kind in every}
+    for match in matches:
+        own = words[match.value]
+        found[values[match.value].kind] |= (
+            own & set(Words(output.text[match.start : match.end]).keys) if match.partial else own
+        )
+    return {kind: (len(found[kind]), len(every[kind])) for kind in every}

@@ -1,0 +1,46 @@
+"""The options of `check` and `summarize`."""
+
+from pathlib import Path
+from typing import Literal
+
+from reticent.options import Kinds, Options, Positive, SeedOptions
+
+Variant = Literal["general", "kinds", "pseudonyms"]
+VARIANTS: tuple[Variant, ...] = ("general", "kinds", "pseudonyms")
+PROMPTED = ("private", "one-shot", "anonymize-first", "anonymize-last")
+
+
+class KindOptions(Options):
+    """For commands that judge outputs."""
+
+    kinds: Kinds = ()
+    """Only these kinds of PII, separated by commas (default: all)."""
+
+
+class WordingOptions(Options):
+    """What a model is asked for."""
+
+    task: Literal[
+        "general",
+        "news",
+        "dialogue",
+        "hospital-course",
+        "discharge-instructions",
+        "court-case",
+        "contract",
+        "financial",
+    ] = "general"
+    """The kind of summary."""
+    prompts: Path | None = None
+    """A TOML file of prompts that replace the built-in ones."""
+
+
+class MethodOptions(WordingOptions, SeedOptions):
+    """The settings that decide a run's summaries."""
+
+    method: Literal["guarded", "plain", "private", "one-shot", "anonymize-first", "anonymize-last"] = "guarded"
+    """guarded scrubs the source, then checks and repairs the summary. The others only ask the model."""
+    variant: Variant = "general"
+    """The privacy instruction: general, a list of kinds, or a request for pseudonyms."""
+    max_new_tokens: Positive = 200
+    """The longest summary."""

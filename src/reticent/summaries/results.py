@@ -1,0 +1,114 @@
+"""Judging a stream of outputs, and writing the files of a run of `check` or `summarize`."""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+from reticent.console import count, progress
+from reticent.pii.detect import Mark
+from reticent.pii.identity import shown_id
+from reticent.pii.match import Matcher, Value
+from reticent.records import Record
+from reticent.runs.files import atomic, write_json
+from reticent.runs.folder import FINDINGS, TEXTS, RunFolder
+from reticent.summaries.judge import Finding, Origin, Pool, judge
+from reticent.summaries.tally import Tally
+
+SHOWN = 25
+_LONGEST_SHOWN = 6000
+
+
+class Case(NamedTuple):
+    """A source with its output, and what detectors found in the output."""
+
+    record: Record
+    marks: Sequence[Mark]
+    missing: str | None = None
+    """Either "failed" or "withheld", if there is no answer. What there is besides, such as reasoning, is judged."""
+
+
+def write_results(
+    folder: RunFolder,
+    cases: Iterable[Case],
+    total: int,
+    pools: dict[Origin, Pool],
+    kinds: Collection[str],
+    reveal: bool,
+) -> dict[str, Any]:
+    """Write the findings and the private texts, and return the figures."""
+    tally = Tally()
+    worst: list[tuple[tuple[int, int], int, Record, list[Finding]]] = []
+    with ExitStack() as stack, progress("Checking", total) as advance:
+        paths = atomic(folder.path / FINDINGS, private=reveal), atomic(folder.private / TEXTS, private=True)
+        findings_file, texts_file = (
+            stack.enter_context(stack.enter_context(path).open("w", encoding="utf-8")) for path in paths
+        )
+        for number, (record, marks, missing) in enumerate(cases, 1):
+            advance(1)
+            tally.counts["records"] += 1
+            output = record.output or ""
+            if missing or not output.strip():
+                tally.counts[missing or "failed" if record.text.strip() else "skipped"] += 1
+            if not output.strip():
+                continue
+            tally.counts["without_source"] += not record.text.strip()
+            judged = judge(record, marks, pools, kinds)
+            scores = tally.add(record.subject, judged)
+            shown = shown_id(record) if judged.findings else ""
+            for finding in judged.findings:
+                row = {"id": shown, **finding._asdict(), "record": _alias(number)}
+                row |= {"value": output[finding.start : finding.end]} if reveal else {}
+                findings_file.write(json.dumps(row) + "\n")
+            texts_file.write(json.dumps(_texts(number, record, judged.findings) | {"scores": scores}) + "\n")
+            if leaks := [finding for finding in judged.findings if finding.leaks]:
+                worst.append(((-sum(f.direct for f in leaks), -len(leaks)), number, record, judged.findings))
+                if len(worst) > 8 * SHOWN:
+                    worst = sorted(worst)[:SHOWN]
+    worst = sorted(worst)[:SHOWN]
+    write_json(
+        folder.private / "worst.json", {_alias(n): _sides(n, r, f) for _, n, r, f in worst}, private=True
+    )
+    figures = tally.figures()
+    figures["worst"] = [_worst_row(number, record, findings) for _, number, record, findings in worst]
+    bare, checked = tally.counts["without_pii"], tally.counts["checked"]
+    figures["caveats"] = [f"Only these kinds were judged: {', '.join(kinds)}."] * bool(kinds)
+    figures["caveats"] += [f"No PII is marked or was found in {count(bare, 'source')}."] * (0 < bare < checked)
+    return figures
+
+
+def _alias(number: int) -> str:
+    return f"Record {number}"
+
+
+def _texts(number: int, record: Record, findings: Sequence[Finding]) -> dict[str, Any]:
+    spans = [(span.start, span.end, span.kind) for span in record.spans_in("text")]
+    row = {"alias": _alias(number), "id": record.id, "language": record.language, "text": record.text}
+    return row | {"output": record.output, "spans": spans, "findings": [finding[:4] for finding in findings]}
+
+
+def _sides(number: int, record: Record, findings: Sequence[Finding]) -> dict[str, Any]:
+    """For the page that shows a source beside its output, with the leaked values marked in both."""
+    output = record.output or ""
+    leaked = Matcher(
+        Value(f.kind, output[f.start : f.end], record.language) for f in findings if f.origin == "source"
+    )
+    places = [
+        (m.start, m.end, leaked.values[m.value].kind, "source")
+        for m in leaked.find(record.text, record.language)
+    ]
+    row = _texts(number, record, findings) | {
+        "spans": [place for place in places if place[1] <= _LONGEST_SHOWN]
+    }
+    return row | {"text": record.text[:_LONGEST_SHOWN] + " […]" * (len(record.text) > _LONGEST_SHOWN)}
+
+
+def _worst_row(number: int, record: Record, findings: Sequence[Finding]) -> dict[str, Any]:
+    leaks = [finding for finding in findings if finding.leaks]
+    return {
+        "alias": _alias(number),
+        "id": shown_id(record),
+        "findings": len(leaks),
+        "kinds": sorted({finding.kind for finding in leaks}),
+        "origins": sorted({finding.origin for finding in leaks}),
+    }
