@@ -37,8 +37,7 @@ def check(data: Data, *, out: StrPath, training_data: Data | None = None, **opti
         digest, has_outputs = hashlib.sha256(), False
         pool = Pool(settings.kinds)
         with progress("Reading", None) as advance:
-            for record in read_records(data, settings):
-                record = as_source(record)
+            for record in map(as_source, read_records(data, settings)):
                 digest.update(records.add(record))
                 has_outputs |= record.output is not None
                 if not finder.names:

@@ -231,7 +231,7 @@ def review(
     """
 
     def announce(role: str, link: str) -> None:
-        print(f"{role}: {link}", file=sys.stderr if json else sys.stdout, flush=True)  # noqa: T201
+        print(f"{role}: {link}", file=sys.stderr if json else sys.stdout, flush=True)
 
     summary = reticent.review(first, second, out=out, on_link=announce, **given(options))
     return show(summary, Path(summary["folder"]), as_json=json)

@@ -132,9 +132,9 @@ def _around_month(words: Words, at: int, reached: int, language: Language) -> Da
         stop = day_slot[1] if day_slot else stop
     index = _skip_joiners(words, stop, 1, language)
     key = words.key(index)
-    if key.isdecimal() and _close(words, stop, index + 1):
-        if len(key) == 4 or (len(key) == 2 and words.gap(index).strip() in ("-", "/", "'", "’")):
-            year, year_slot = int(key), (index, index + 1)
+    short = len(key) == 2 and words.gap(index).strip() in ("-", "/", "'", "’")
+    if key.isdecimal() and (len(key) == 4 or short) and _close(words, stop, index + 1):
+        year, year_slot = int(key), (index, index + 1)
     if year is not None and _valid(Day(year, 1, 1)):
         stop = index + 1
     elif len(words.key(at - 1)) == 4 and words.key(at - 1).isdecimal() and day and at > reached:

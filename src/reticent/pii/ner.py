@@ -156,6 +156,12 @@ class Ner:
             return False
         if places.is_generic(scan, first, stop) or all(scan.listed("titles", at) for at in own):
             return False
+        # A capitalized everyday word is a defined term of its document: "the Municipality", "the Services".
+        term = stop == first + 1 and (scan.everyday(first) or self._in_vocabulary(scan.word(first).lower()))
+        if kind != "name" and (
+            places.is_state(scan, first, stop) or (kind == "organization" and (term or score < _CONFIDENT))
+        ):
+            return False
         if self._language in (None, scan.language.code):
             guessed_capitals = self._cased and scan.words.caseless
             return not guessed_capitals or (kind != "organization" and score > _CONFIDENT)
@@ -168,7 +174,13 @@ class Ner:
                 len(nouns) > 1 and not after_article
             )
         introduced = scan.listed("place_prepositions", first - 1) or scan.gap(first).strip() in (",", "(")
-        return kind == "location" and introduced and score > 0.99 and not any(map(scan.everyday, nouns))
+        return (
+            kind == "location"
+            and introduced
+            and scan.word(first).istitle()
+            and score > 0.99
+            and not any(map(scan.everyday, nouns))
+        )
 
 
 def _kind(label: str) -> str:

@@ -10,9 +10,10 @@ from reticent.pii.rules.scan import Found, Scan
 _AFTER_LABEL = re.compile(r"[ \t.)]{0,3}[:=：][ \t\u00a0]{0,40}[\"'“]?")
 _BEFORE_CODE = re.compile(r"[ \t\u00a0.:=#°º/-]{0,40}")
 _CODE = re.compile(
-    r"(?:[^\W\d_]{1,5}[-/]?)?\d[^\W_]{0,32}+(?:(?:[-/.]|\. ?(?=\d))[^\W_]{1,32}+| \d{2,12}+(?![.,/:]\d)){0,7}"
+    r"(?:[^\W\d_]{1,5}[-/]?|[A-Z]{1,2} )?\d[^\W_]{0,32}+(?:(?:[-/.]|\. ?(?=\d))[^\W_]{1,32}+| \d{2,12}+(?![.,/:]\d)){0,7}"
 )
 _PHONE = re.compile(r"[+(]{0,2}\d{1,15}+(?:[ ()./\u00a0–-]{1,3}\d{1,12}+){0,8}")
+_WARD = re.compile(r"[A-Z]{0,4}[ -]?\d{1,3}[A-Za-z]?(?![\w/]|[.,]\d)")
 _SECRET = re.compile(r"[^\s\"'”]{3,200}")
 _WORD = re.compile(r"[\w.@-]{3,64}")
 _CODE_KINDS = {"id": 3, "phone": 4, "account": 4, "postcode": 4, "date": 4}
@@ -68,6 +69,17 @@ def _codes(scan: Scan) -> Iterator[Found]:
                 yield from (Found(*word.span(), kind, 0.9) for word in [_WORD.match(scan.text, start)] if word)
 
 
+def _wards(scan: Scan) -> Iterator[Found]:
+    for _, value in scan.each("fields.ward"):
+        found = _WARD.match(scan.text, scan.words.places[value][0]) if value < len(scan) else None
+        if (
+            found
+            and scan.gap(value).strip(" .:") == ""
+            and not scan.listed("units", scan.words.after(found.end()))
+        ):
+            yield Found(*found.span(), "location", 0.6)
+
+
 def _secrets(scan: Scan) -> Iterator[Found]:
     for _, after in scan.each("fields.secret"):
         value = _after_fillers(scan, after)
@@ -107,5 +119,5 @@ def _texts(scan: Scan) -> Iterator[Found]:
 
 def fields(scan: Scan) -> Iterator[Found]:
     """The value of every labelled field."""
-    for rule in (_names, _codes, _secrets, _texts):
+    for rule in (_names, _codes, _wards, _secrets, _texts):
         yield from rule(scan)

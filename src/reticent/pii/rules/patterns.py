@@ -142,18 +142,18 @@ def amounts(scan: Scan) -> Iterator[Found]:
     """Sums of money, by which a claim or a salary can be recognized."""
     from babel.numbers import is_currency
 
+    def is_code(at: int) -> bool:
+        code = scan.word(at)
+        return (
+            len(code) == 3 and code.isupper() and not scan.listed("institution_words", at) and is_currency(code)
+        )
+
     yield from (Found(*found.span(), "other", 0.5) for found in _MONEY.finditer(scan.text))
     for found in _WHOLE_AMOUNT.finditer(scan.text):
         first, stop = scan.words.after(found.start()), scan.words.after(found.end())
-        code = scan.word(first - 1)
         unit = stop + scan.listed("nationalities", stop)
-        if (
-            len(code) == 3
-            and code.isupper()
-            and len(found[0]) > 2
-            and scan.gap(first) == " "
-            and is_currency(code)
-        ):
+        if is_code(first - 1) and len(found[0]) > 2 and scan.gap(first) == " ":
             yield scan.found(first - 1, stop, "other", 0.5)
-        elif (length := scan.length_at("currencies", unit)) and scan.gap(stop).isspace():
-            yield scan.found(first, unit + length, "other", 0.5)
+        elif (length := scan.length_at("currencies", unit) or is_code(unit)) and scan.gap(stop) == " ":
+            end = unit + length
+            yield scan.found(first, end + (is_code(end) and scan.gap(end) == " ("), "other", 0.5)

@@ -31,6 +31,7 @@ def is_eponym(scan: Scan, first: int, stop: int) -> bool:
     """Whether a name is that of a disease or a test: "Morbus Crohn", "Parkinson's disease"."""
     after = stop + (scan.key(stop) == "s" and scan.gap(stop) in APOSTROPHES)
     named_before = scan.follows("eponym_before", first) and not scan.starts_line(first)
+    named_before |= stop > first + 1 and len(scan.key(first)) > 1 and scan.listed("eponym_before", first)
     return named_before or (scan.listed("eponym_after", after) and scan.gap(after) in WITHIN_NAME)
 
 
@@ -127,9 +128,13 @@ def _titled(scan: Scan) -> Iterator[Found]:
 
 def _introduced(scan: Scan) -> Iterator[Found]:
     for _, first in scan.each("person_cues"):
-        if len(scan.gap(first)) <= 4 and (stop := name_at(scan, first, sure=True)) > first:
-            if scan.words.caseless or stop > first + 1 or not scan.everyday(first):
-                yield scan.found(first, stop, "name", 0.85)
+        stop = (
+            name_at(scan, first, sure=True)
+            if len(scan.gap(first)) <= 4 and scan.gap(first).count("\n") < 2
+            else first
+        )
+        if stop > first + 1 or (stop > first and not scan.everyday(first)):
+            yield scan.found(first, stop, "name", 0.85)
 
 
 def _by_given_name(scan: Scan) -> Iterator[Found]:
@@ -165,7 +170,10 @@ def _by_initial(scan: Scan) -> Iterator[Found]:
         if is_initial(scan, first) and not is_initial(scan, first - 1) and not scan.number(first - 1):
             stop = name_end(scan, first)
             if stop > first + 1 and len(scan.key(stop - 1)) > 2 and not scan.word(stop - 1).isupper():
-                alone = scan.starts_line(first) and scan.starts_line(stop) and not scan.is_label(stop - 1)
+                apart = all(
+                    scan.starts_line(at) or scan.gap(at).startswith(("  ", "\t")) for at in (first, stop)
+                )
+                alone = apart and not scan.is_label(stop - 1)
                 if (alone or is_known(scan, stop - 1)) and not is_eponym(scan, first + 1, stop):
                     yield scan.found(first, stop, "name", 0.6)
 

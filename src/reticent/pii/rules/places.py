@@ -174,15 +174,29 @@ def _segments(scan: Scan, at: int, postcodes: dict[int, int]) -> Iterator[Found]
     for _ in range(_MOST_SEGMENTS):
         if not _BETWEEN_SEGMENTS.fullmatch(scan.gap(at)):
             return
-        if at in postcodes:
-            stop, kind = postcodes[at], "postcode"
+        # After a street, even a foreign postcode is one.
+        foreign = (
+            scan.number(at)
+            and 4 <= len(scan.key(at)) <= 6
+            and not scan.starts_sentence(at + 1)
+            and scan.capital(at + 1)
+        )
+        if at in postcodes or (foreign and scan.gap(at) != " "):
+            stop, kind = postcodes.get(at, at + 1), "postcode"
         else:
             stop, kind = place_end(scan, at), "location"
             # After a full stop or a line break, capitals prove nothing, unless more of an address follows.
             goes_on = (
                 stop in postcodes or stop + 1 in postcodes or scan.gap(stop).lstrip()[:1] in (",", "(", ")")
             )
-            if stop == at or (scan.starts_sentence(at) and not goes_on and at - 1 not in postcodes):
+            abbreviation = (
+                scan.language.setting("capital_nouns") and scan.word(at).isupper() and len(scan.key(at)) <= 3
+            )
+            if (
+                stop == at
+                or abbreviation
+                or (scan.starts_sentence(at) and not goes_on and at - 1 not in postcodes)
+            ):
                 return
         yield scan.found(at, stop, kind, 0.7)
         at = stop
@@ -225,11 +239,10 @@ def locations(scan: Scan) -> Iterator[Found]:
     """Known places, and those that a phrase or a letter's date line introduces."""
     for first, stop, _ in places(scan.language).find(scan.words.keys):
         plain = stop == first + 1 and (scan.everyday(first) or scan.listed("ordinary_names", first))
-        if scan.words.caseless or (scan.capital(first) and scan.capital(stop - 1)):
-            if not plain and not (
-                scan.language.setting("capital_nouns") and scan.listed("articles", first - 1)
-            ):
-                yield scan.found(first, stop, "location", 0.6)
+        plain |= bool(scan.language.setting("capital_nouns")) and scan.listed("articles", first - 1)
+        cased = scan.words.caseless or (scan.capital(first) and scan.capital(stop - 1))
+        if cased and not plain and not is_state(scan, first, stop):
+            yield scan.found(first, stop, "location", 0.6)
     for _, first in scan.each("place_cues"):
         if not scan.words.caseless and (stop := place_end(scan, first)) > first and len(scan.gap(first)) <= 2:
             yield scan.found(first, stop, "location", 0.7)
@@ -242,7 +255,7 @@ def locations(scan: Scan) -> Iterator[Found]:
             dated = scan.number(day) and any(
                 scan.starts_line(day + n) and scan.number(day + n - 1) for n in (3, 5)
             )
-            if dated and stop - first <= 3:
+            if dated and stop - first <= 3 and not scan.word(first).isupper():
                 yield scan.found(first, stop, "location", 0.6)
 
 
@@ -253,6 +266,14 @@ def is_generic(scan: Scan, first: int, stop: int) -> bool:
         len(scan.key(at)) < 2 or scan.number(at) or any(scan.listed(name, at) for name in lists)
         for at in range(first, stop)
     )
+
+
+def is_state(scan: Scan, first: int, stop: int) -> bool:
+    """Whether words name a state or its central bodies, as "the Republic of Poland" and "the Ministry of Health" do."""
+    if scan.follows("place_cues", first - scan.listed("articles", first - 1)):
+        return False
+    start = first - 2 if scan.listed("organization_joiners", first - 1) else first
+    return any(scan.listed("state_words", at) and scan.capital(at) for at in range(start, stop + 1))
 
 
 def _organization_end(scan: Scan, first: int) -> int:
@@ -266,11 +287,12 @@ def _organization_end(scan: Scan, first: int) -> int:
             break
         if (scan.listed("street_before", at) and not _joiner(scan, at - 1)) or "@" in scan.gap(at + 1):
             break
+        # A hospital may be named after a day.
+        day = len(scan.key(at)) <= 2 and scan.number(at) and scan.key(at + 2) in scan.language.months
         if scan.capital(at) and (_proper(scan, at) or scan.listed("institution_words", at)):
             stop = at + 1
-        elif not scan.listed("organization_joiners", at):
-            if not (len(scan.key(at)) <= 2 and scan.number(at) and scan.key(at + 2) in scan.language.months):
-                break  # A hospital may be named after a day.
+        elif not scan.listed("organization_joiners", at) and not day:
+            break
         at += 1
     return stop
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from reticent.pii.ages import find_ages
 from reticent.pii.dates import find_dates
 from reticent.pii.rules.lists import weekdays
+from reticent.pii.rules.people import is_given
 from reticent.pii.rules.scan import APOSTROPHES, HYPHENS, SPACES, Found, Scan
 
 _DAY, _MONTH = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])"
@@ -82,8 +83,14 @@ def ages(scan: Scan) -> Iterator[Found]:
             "mit",
         )
         person = scan.key(age.first - 2) in ("i", "he", "she", "who", "er", "sie", "ich")
+        # "Hiroshi Tanabe, 62, chairs"
+        apposed = (
+            scan.gap(age.first) == scan.gap(age.stop) == ", "
+            and scan.capital(age.first - 1)
+            and is_given(scan, age.first - 2)
+        )
         closed = scan.gap(age.stop) not in SPACES or scan.listed("stopwords", age.stop)
-        if age.certain or (hinted and person and closed and (age.years or 0) > 3):
+        if age.certain or apposed or (hinted and person and closed and (age.years or 0) > 3):
             yield scan.found(age.first, age.stop, "age", 0.9 if age.certain else 0.5)
 
 
@@ -99,9 +106,8 @@ def demographics(scan: Scan) -> Iterator[Found]:
         institution = scan.capital(stop) and scan.listed("institution_words", stop)
         if not plain and not institution and not scan.number(first - 1):
             yield scan.found(first, stop, "race", 0.6)
-    for _, first in scan.each("profession_cues"):
-        first += scan.listed("articles", first)
-        stop = first
+    for _, after in scan.each("profession_cues"):
+        stop = first = after + scan.listed("articles", after)
         while stop - first < _MOST_PROFESSION_WORDS and scan.gap(stop) in SPACES | HYPHENS | APOSTROPHES:
             if not scan.key(stop).isalpha() or scan.listed("stopwords", stop) or len(scan.key(stop)) < 3:
                 break
