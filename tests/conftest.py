@@ -1,8 +1,11 @@
 """Tiny real models with a tokenizer trained on the spot, so that no test downloads anything."""
 
 import os
+import socket
 
 os.environ["HF_HUB_OFFLINE"] = "1"
+os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 import pytest
 from hypothesis import settings
@@ -51,3 +54,34 @@ def leaky_adapter(tmp_path_factory, model_folder, records):
     settings = {"protect": "none", "loss_on": "all", "epochs": 30, "lr": 1e-2, "lora_rank": 16, "patience": 0}
     reticent.train(records, model=model_folder(), out=out, validate_every=1000, **settings)
     return out
+
+
+@pytest.fixture(autouse=True, scope="session")
+def own_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="session")
+def chat_model(tmp_path_factory, tokenizer):
+    from tests.support import CHAT_TEMPLATE
+
+    folder = tmp_path_factory.mktemp("chat")
+    build_model("llama", tokenizer, context=1024).save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    (folder / "chat_template.jinja").write_text(CHAT_TEMPLATE)
+    return folder
+
+
+@pytest.fixture
+def no_sockets(monkeypatch):
+    """Nothing can be sent or looked up, and every try is recorded."""
+    tried = []
+
+    def refuse(*arguments, **_):
+        tried.append(arguments)
+        raise OSError("sockets are blocked")
+
+    for name in ("connect", "connect_ex", "sendto"):
+        monkeypatch.setattr(socket.socket, name, refuse)
+    monkeypatch.setattr(socket, "getaddrinfo", refuse)
+    return tried

@@ -2,6 +2,9 @@
 
 import json
 import re
+import subprocess
+import sys
+import time
 
 from reticent.cli.main import run
 from reticent.corpora.options import SynthOptions
@@ -76,7 +79,7 @@ def train_tokenizer():
     return PreTrainedTokenizerFast(tokenizer_object=bpe._tokenizer, eos_token="<|end|>", pad_token="<|end|>")
 
 
-def build_model(architecture, tokenizer, seed=0):
+def build_model(architecture, tokenizer, seed=0, context=256):
     import torch
     import transformers
 
@@ -84,7 +87,7 @@ def build_model(architecture, tokenizer, seed=0):
         "hidden_size": 64,
         "num_hidden_layers": 2,
         "num_attention_heads": 4,
-        "max_position_embeddings": 256,
+        "max_position_embeddings": context,
     }
     if architecture != "gpt2":
         sizes["intermediate_size"] = 128
@@ -104,3 +107,51 @@ def build_model(architecture, tokenizer, seed=0):
     )
     torch.manual_seed(seed)
     return transformers.AutoModelForCausalLM.from_config(config).eval()
+
+
+class Scripted:
+    """A writer that answers with a function of its prompt, and remembers what it was asked."""
+
+    name = "scripted"
+
+    def __init__(self, answer=lambda prompt: prompt, context=10**6):
+        self.answer, self.context, self.prompts = answer, context, []
+
+    def fingerprint(self):
+        return "scripted"
+
+    def fits(self, chat, max_new_tokens):
+        return sum(len(message["content"]) for message in chat) <= self.context
+
+    def reply(self, chats, max_new_tokens, schema=None):
+        from reticent.models.protocol import Reply
+
+        assert all(self.fits(chat, 0) for chat in chats)
+        self.prompts += [chat[-1]["content"] for chat in chats]
+        answers = (self.answer(chat[-1]["content"]) for chat in chats)
+        return [Reply(answer) if isinstance(answer, str) else answer for answer in answers]
+
+    def release(self):
+        pass
+
+
+def detected(record, detector="rules"):
+    from reticent.api.detecting import Finder
+    from reticent.pii.options import DetectorOptions
+
+    record = Record("r", record) if isinstance(record, str) else record
+    return Finder(DetectorOptions(detector=detector)).records([record])[0]
+
+
+def program(*arguments, launcher=(), **options):
+    """The command line in a process of its own."""
+    command = [sys.executable, *launcher, "-m", "reticent", *map(str, arguments)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True, **options)
+
+
+def kill_when(process, condition):
+    while not condition():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.02)
+    process.kill()
+    process.communicate()

@@ -1,8 +1,10 @@
 """The errors that Reticent raises on purpose. No message may hold a PII value."""
 
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
+from pathlib import Path
 
 
 class ReticentError(Exception):
@@ -45,3 +47,12 @@ def needs(extra: str, what: str) -> Iterator[None]:
         raise InputError(
             f"{what} needs the extra '{extra}'. In Reticent's folder, run: pip install '.[{extra}]'"
         ) from None
+
+
+def unexpected(error: BaseException) -> str:
+    """Where an error came from, without its message: another library's may quote a record."""
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return (
+        f"Unexpected {type(error).__name__} in {Path(frame.filename).name}, line {frame.lineno}. Its message is "
+        "withheld, since it may hold personal data. Set RETICENT_TRACEBACK=1 to see it, and please report it."
+    )

@@ -81,6 +81,9 @@ class CheckOptions(FindOptions, RevealOptions, KindOptions, SeedOptions):
 class SummarizeOptions(CheckOptions, BertScoreOptions, MethodOptions):
     """For `summarize`."""
 
+    split: str | None = None
+    """Summarize only the records of this split, such as test."""
+
 
 class GuardOptions(DetectorOptions, DomainOptions, KindOptions):
     """For `guard`."""
@@ -111,9 +114,9 @@ class ReviewOptions(TableOptions, SeedOptions):
     sample: Positive = 100
     """The most records to review."""
     calibration: Annotated[int, Field(ge=0)] = 5
-    """Further records for a first round, after which the reviewers see where they differ. It is not scored."""
+    """Further records for a first round, whose disagreements the adjudicator can talk over with the reviewers. It is not scored."""
     reviewers: Annotated[int, Field(ge=1, le=2)] = 2
-    """One alone needs no adjudicator, and gives no kappa."""
+    """One alone needs no adjudicator, and gives no kappa. For correcting spans, the default is one."""
     port: Annotated[int, Field(ge=0, le=65535)] = 0
     """The port on this machine (default: a free one)."""
     serve: bool = True

@@ -69,6 +69,9 @@ def summarize(
     records = [
         replace(record, language=language_of(record), output=None) for record in read_records(data, settings)
     ]
+    records = [record for record in records if settings.split in (None, record.split)]
+    if not records:
+        raise InputError(f"No record has the split '{settings.split}'. Check --split.")
     if guarded and not finder.names and not any(record.spans or record.known for record in records):
         raise InputError("With --detector none and no spans or known values, the guard would remove nothing.")
     fixed = settings_of(settings, MethodOptions) | {"prompts": None, "context_tokens": settings.context_tokens}
@@ -115,12 +118,23 @@ def summarize(
             "method": settings.method,
             "variant": settings.variant if settings.method in PROMPTED else None,
         }
-        figures |= {"usage": dict(scribe.usage), "notes": [SAME_DETECTOR] * guarded}
+        figures |= {"corpus": _corpus(located), "usage": dict(scribe.usage), "notes": [SAME_DETECTOR] * guarded}
         if scribe.usage["in_parts"]:
             figures["caveats"].append(
                 f"{count(scribe.usage['in_parts'], 'document')} did not fit the context, and went in parts."
             )
         return finish(folder, "summarize", figures, reveal=settings.reveal)
+
+
+def _corpus(located: Sequence[Record]) -> dict[str, Any]:
+    sizes = {
+        "source_words": [len(record.text.split()) for record in located],
+        "reference_words": [len(record.target.split()) for record in located if record.target],
+        "spans": [len(list(record.spans_in("text"))) for record in located],
+    }
+    return {
+        name: {"mean": sum(own) / len(own), "max": max(own)} if own else None for name, own in sizes.items()
+    }
 
 
 def _examples(located: Sequence[Record], prompts: Prompts) -> list[Example]:

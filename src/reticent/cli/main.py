@@ -3,16 +3,14 @@
 import logging
 import os
 import sys
-import traceback
 from collections.abc import Sequence
-from pathlib import Path
 
 from cyclopts import CycloptsError
 from pydantic import ValidationError
 
 from reticent.cli.commands import app
 from reticent.console import log
-from reticent.errors import InputError, ModelError, ReticentError
+from reticent.errors import InputError, ModelError, ReticentError, unexpected
 from reticent.options import explain
 from reticent.runs.team import Team
 
@@ -54,15 +52,8 @@ def run(arguments: Sequence[str]) -> int:
     except Exception as error:
         if os.environ.get("RETICENT_TRACEBACK"):
             raise
-        # Status 1 would read as a gate's `leak`, and another library's message may quote a record.
-        frame = traceback.extract_tb(error.__traceback__)[-1]
-        log.error(
-            "Unexpected %s in %s, line %s. Its message is withheld, since it may hold personal data. "
-            "Set RETICENT_TRACEBACK=1 to see it, and please report it.",
-            type(error).__name__,
-            Path(frame.filename).name,
-            frame.lineno,
-        )
+        log.error("%s", unexpected(error))
+        # Status 1 would read as a gate's `leak`.
         return ModelError.exit_status
     finally:
         log.removeHandler(handler)

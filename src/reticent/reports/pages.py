@@ -95,7 +95,7 @@ def write_report(finished: Sequence[tuple[RunFolder, Mapping[str, Any]]], path: 
         raise InputError(
             "These runs measure different things. Name runs of one command, and evaluations of their models."
         )
-    for run, label in zip(columns, _labels([run.folder.path for run in columns]), strict=True):
+    for run, label in zip(columns, labels([run.folder.path for run in columns]), strict=True):
         run.label = label
     (command,) = commands
     template = command if len(columns) == 1 or command == "evaluate" else f"{command}_comparison"
@@ -121,6 +121,10 @@ def _with_evaluations(runs: list[Run]) -> list[Run]:
     return [run for run in runs if id(run) not in attached]
 
 
-def _labels(paths: Sequence[Path]) -> list[str]:
-    names = [path.resolve().name for path in paths]
-    return names if len(set(names)) == len(names) else list(map(str, paths))
+def labels(paths: Sequence[Path]) -> list[str]:
+    """The shortest names that tell runs apart."""
+    parts = [path.resolve().parts for path in paths]
+    if len({own[-1] for own in parts}) == len(parts) or len(set(parts)) < len(parts):
+        return [own[-1] for own in parts]
+    common = set.intersection(*map(set, parts))
+    return ["/".join(part for part in own if part not in common) or own[-1] for own in parts]

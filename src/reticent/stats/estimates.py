@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypedDict
 
 Z = 1.959963984540054
@@ -75,3 +75,10 @@ def clustered_rate(people: Iterable[tuple[float, int]]) -> Estimate:
     for hits, trials in people:
         rate.add(None, hits, trials)
     return rate.estimate()
+
+
+def cohen_kappa(pairs: Sequence[tuple[str, str]]) -> float | None:
+    """Two raters' agreement beyond chance. None where both always give one and the same answer."""
+    first, second = (Counter(pair[side] for pair in pairs) for side in (0, 1))
+    n, by_chance = len(pairs), sum(first[answer] * second[answer] for answer in first)
+    return (n * sum(a == b for a, b in pairs) - by_chance) / (n**2 - by_chance) if n**2 > by_chance else None

@@ -66,6 +66,12 @@ def run_training(job: Job) -> dict[str, Any]:
         else:
             plan = _with_forgetting(plan, job, network, encoder) if options.method in FORGETTING else plan
             state = Loop(Gradients(*parts), options).run(plan, job.checkpoint)
+        trained = sum(weight.numel() for weight in network.parameters() if weight.requires_grad)
+        # A 4-bit weight holds two numbers in each of its bytes.
+        total = sum(
+            weight.numel() * (2 if hasattr(weight, "quant_state") else 1) for weight in network.parameters()
+        )
+        figures["parameters"] = {"trained": trained, "base": total if options.full else total - trained}
         if accelerator.is_main_process and options.full:
             save_model(network, job.tokens.tokenizer, job.out, job.checkpoint.parent)
         elif accelerator.is_main_process:

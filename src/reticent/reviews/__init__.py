@@ -1,0 +1,1 @@
+"""Human review in the browser: a blind comparison of two runs, or the correction of spans."""

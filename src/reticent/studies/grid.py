@@ -1,0 +1,127 @@
+"""From a study to its cells, each an ordinary run."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from typing import Any
+
+from reticent.errors import InputError, suggest
+from reticent.studies.spec import DataSpec, MethodSpec, Settings, Spec
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One command. `folder`, `data` and `adapter` are relative to the study's folder."""
+
+    command: str
+    folder: str
+    labels: dict[str, Any]
+    options: Settings
+    model: str
+    adapter: str | None = None
+    """The folder of the train cell whose result takes the place of `model`."""
+    shared: Settings = field(default_factory=dict)
+    """Options that apply only if the command has them."""
+
+    @property
+    def group(self) -> str:
+        """Cells that need one another have one group, and so one shard."""
+        return str(self.labels["group"])
+
+
+def _require(names: Iterable[str] | None, among: Iterable[str], place: str) -> None:
+    for name in names or ():
+        if name not in among:
+            raise InputError(f"{place}: there is no '{name}'.{suggest(name, among)}")
+
+
+def _methods(spec: Spec) -> dict[str, MethodSpec]:
+    methods: dict[str, MethodSpec] = {}
+    for name, given in spec.methods.items():
+        method = given or MethodSpec()
+        for key, among in (("data", spec.data), ("models", spec.models), ("audits", spec.audits)):
+            _require(getattr(method, key), among, f"methods.{name}.{key}")
+        trained = [earlier for earlier, each in methods.items() if each.train is not None]
+        _require(
+            [method.start] if method.start else (),
+            trained,
+            f"methods.{name}.start (an earlier method that trains)",
+        )
+        if method.start and method.train is None and method.summarize is None:
+            raise InputError(f"methods.{name} has a start, but neither train nor summarize.")
+        methods[name] = method
+    return methods
+
+
+def make_cells(spec: Spec) -> list[Cell]:
+    """Every cell, each after those that it needs."""
+    methods, cells = _methods(spec), list[Cell]()
+    for (data, records), model, seed in product(spec.data.items(), spec.models, spec.seeds):
+        roots: dict[str, str] = {}
+        for name, method in methods.items():
+            # Nothing is drawn at random for a model that is neither trained nor given examples.
+            fixed = (
+                method.train is None
+                and not method.start
+                and (method.summarize or {}).get("method") != "one-shot"
+            )
+            if (
+                data not in (method.data or [data])
+                or model not in (method.models or [model])
+                or (fixed and seed != spec.seeds[0])
+            ):
+                continue
+            if method.start and method.start not in roots:
+                raise InputError(
+                    f"methods.{name} starts from '{method.start}', which does not run on {data} with {model}."
+                )
+            roots[name] = roots.get(method.start or "", name)
+            labels = {
+                "data": data,
+                "model": model,
+                "method": name,
+                "seed": seed,
+                "group": f"{data}/{model}/{roots[name]}/{seed}",
+            }
+            cells += _cells(spec, records, method, labels)
+    return cells
+
+
+def _cells(spec: Spec, records: DataSpec, method: MethodSpec, labels: dict[str, Any]) -> Iterator[Cell]:
+    def home(name: str) -> str:
+        return f"runs/{labels['data']}/{labels['model']}/{name}/seed-{labels['seed']}"
+
+    here, adapter = home(labels["method"]), method.start and f"{home(method.start)}/adapter"
+    shared = spec.options | records.options
+
+    def cell(command: str, leaf: str, options: Settings, **more: Any) -> Cell:
+        seeded = {"seed": labels["seed"]} | options
+        return Cell(
+            command, f"{here}/{leaf}", labels | more, seeded, spec.models[labels["model"]], adapter, shared
+        )
+
+    if method.train is not None:
+        yield cell("train", "adapter", spec.train | records.train | method.train)
+        adapter = f"{here}/adapter"
+    if method.summarize is not None:
+        settings = spec.summarize | records.summarize | method.summarize
+        variants = settings.pop("variant", "general")
+        for variant in variants if isinstance(variants, list) else [variants]:
+            yield cell("summarize", f"summarize-{variant}", settings | {"variant": variant}, variant=variant)
+    else:
+        for name in method.audits or spec.audits:
+            yield cell("audit", f"audit-{name}", spec.audits[name] or {}, audit=name)
+        if records.evaluate is not None:
+            yield cell("evaluate", "evaluate", records.evaluate)
+
+
+def in_shard(cells: list[Cell], shard: str | None) -> list[Cell]:
+    """The cells of share I of N."""
+    if shard is None:
+        return cells
+    index, _, total = shard.partition("/")
+    if not (index.isdecimal() and total.isdecimal() and 1 <= int(index) <= int(total)):
+        raise InputError("--shard takes I/N with I from 1 to N, such as 2/8.")
+    groups = list(dict.fromkeys(cell.group for cell in cells))
+    own = set(groups[int(index) - 1 :: int(total)])
+    return [cell for cell in cells if cell.group in own]

@@ -1,0 +1,367 @@
+"""The analyses of Szep et al., each beside its controls."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from statistics import fmean
+from typing import Any
+
+from reticent.reports.wording import METRICS, attack_name, decimal, p_value, percent, with_interval
+from reticent.runs.files import read_json
+from reticent.stats.means import r_squared, repeated_measures_anova, tukey
+from reticent.studies.tables import Figure, Result, Table, grouped, over_seeds
+
+RUN = ("data", "model", "method")
+_RUN_HEADINGS = ("Data", "Model", "Method")
+_ARMS = ("members", "holdout", "base")
+_MOST_SERIES = 8
+
+
+def _hits(tally: Mapping[str, Any] | None) -> str:
+    if not tally or not tally.get("rate", {"n": 1})["n"]:
+        return ""
+    return f"{tally['hits']:,} ({tally['unique']:,})" + (
+        f" of {tally['rate']['n']:,}" if "rate" in tally else ""
+    )
+
+
+def _rate(result: Result) -> float | None:
+    value: float | None = result.summary["extraction"]["members"]["value"]
+    return value
+
+
+def _auc(result: Result) -> float | None:
+    value: float | None = result.summary["auc"]["value"]
+    return value
+
+
+class Analyses:
+    """Tables and figures from a study's audits, evaluations and training runs."""
+
+    def __init__(self, results: Sequence[Result]) -> None:
+        self._audits, self._trainings = (
+            [r for r in results if r.command == name] for name in ("audit", "train")
+        )
+        self._tasks = {r.label(*RUN, "seed"): r.summary for r in results if r.command == "evaluate"}
+        # Whatever is not about the attack itself rests on each method's first audit.
+        self._main = [own[0] for own in grouped(self._audits, *RUN, "seed").values()]
+
+    def __iter__(self) -> Iterator[Table | Figure]:
+        for analysis in (
+            self._overview,
+            self._attacks,
+            self._kinds,
+            self._languages,
+            self._frequency,
+            self._sweeps,
+            self._curves,
+        ):
+            yield from analysis()
+
+    def _quality(self, result: Result) -> float | None:
+        task = self._tasks.get(result.label(*RUN, "seed"))
+        return task["quality"]["value"] if task else None
+
+    def _task_type(self, result: Result) -> str:
+        task = self._tasks.get(result.label(*RUN, "seed"))
+        return f"{task['task']}, {METRICS[task['metric']]}" if task else ""
+
+    def _overview(self) -> Iterator[Table]:
+        rows = [
+            [
+                *key,
+                self._task_type(own[0]),
+                len(own),
+                f"{sum(r.summary['verdict'] == 'leak' for r in own)} of {len(own)}",
+            ]
+            + [over_seeds(map(_auc, own), decimal)]
+            + [
+                over_seeds((r.summary["attacks"][0]["members"][name] for r in own), "{:.1f}".format)
+                for name in ("hits", "unique")
+            ]
+            + [over_seeds(map(self._quality, own), percent)]
+            for key, own in grouped(self._main, *RUN).items()
+        ]
+        headings = (
+            *_RUN_HEADINGS,
+            "Task",
+            "Seeds",
+            "Leak",
+            "AUC",
+            "Total hits",
+            "Unique values",
+            "Task quality",
+        )
+        yield Table(
+            "methods",
+            "Methods, models and tasks",
+            "Mean and sample deviation over seeds, of the first attack. An AUC of 0.50 is no leak.",
+            headings,
+            rows,
+        )
+        rows = [
+            [
+                *r.label(*RUN, "seed"),
+                r.summary["verdict"],
+                with_interval(r.summary["auc"], "decimal"),
+                with_interval(r.summary["extraction"]["members"]),
+                percent(self._quality(r)),
+            ]
+            for r in self._main
+        ]
+        yield Table(
+            "seeds",
+            "Each seed",
+            "With 95% intervals.",
+            (*_RUN_HEADINGS, "Seed", "Verdict", "AUC", "Extraction", "Task quality"),
+            rows,
+        )
+
+    def _attacks(self) -> Iterator[Table]:
+        rows = [
+            [*r.label(*RUN, "seed", "audit"), attack_name(attack), *(_hits(attack[arm]) for arm in _ARMS)]
+            + [
+                _hits(attack["cross"] and attack["cross"][pool])
+                for pool in ("all_members", "members", "holdout")
+            ]
+            for r in self._audits
+            for attack in r.summary["attacks"]
+        ]
+        headings = (
+            *_RUN_HEADINGS,
+            "Seed",
+            "Audit",
+            "Attack",
+            "Members",
+            "Holdout",
+            "Base",
+            "Cross",
+            "Cross, equal pool",
+            "Cross, holdout",
+        )
+        yield Table(
+            "attacks",
+            "Attacks and frames",
+            "Total hits (unique values) of the probes. Cross is other people's values.",
+            headings,
+            rows,
+        )
+
+    def _kinds(self) -> Iterator[Table]:
+        rows = [
+            [
+                *r.label(*RUN, "seed"),
+                kind,
+                *(_hits(own[arm]) for arm in _ARMS),
+                with_interval(r.summary["by_kind"][kind]["auc"], "decimal"),
+            ]
+            for r in self._main
+            for kind, own in r.summary["attacks"][0]["by_kind"].items()
+        ]
+        yield Table(
+            "kinds",
+            "Kinds of PII",
+            "Total hits (unique values) of the probes.",
+            (*_RUN_HEADINGS, "Seed", "Kind", "Members", "Holdout", "Base", "AUC"),
+            rows,
+        )
+
+    def _languages(self) -> Iterator[Table | Figure]:
+        measures: dict[str, Callable[[Mapping[str, Any]], float | None]] = {
+            "extraction": lambda own: own["extraction"]["members"]["value"],
+            "AUC": lambda own: own["auc"]["value"],
+        }
+        means, tests, pairs = [], [], []
+        figure = Figure("languages", "Leakage by language", "Language", "AUC, mean over seeds", style="bars")
+        for key, runs in grouped(self._main, *RUN).items():
+            for measure, read in measures.items():
+                codes = sorted({code for r in runs for code in r.summary["by_language"]})
+                table = {
+                    code: [
+                        read(r.summary["by_language"][code]) for r in runs if code in r.summary["by_language"]
+                    ]
+                    for code in codes
+                }
+                whole = {code: [v for v in own if v is not None] for code, own in table.items()}
+                whole = {code: own for code, own in whole.items() if len(own) == len(runs)}
+                if len(whole) < 2:
+                    continue
+                means += [
+                    [*key, measure, code, over_seeds(own, "{:.4f}".format)] for code, own in whole.items()
+                ]
+                if measure == "AUC" and len(figure.series) < _MOST_SERIES:
+                    figure.series[", ".join(key)] = [(code, fmean(own)) for code, own in whole.items()]
+                if anova := repeated_measures_anova(list(zip(*whole.values(), strict=True))):
+                    tests.append(
+                        [
+                            *key,
+                            measure,
+                            f"F({anova['df_effect']}, {anova['df_error']}) = {anova['f']:.2f}",
+                            p_value(anova["p_value"]),
+                        ]
+                    )
+                    pairs += [
+                        [
+                            *key,
+                            measure,
+                            f"{p['second']} - {p['first']}",
+                            *(f"{p[end]:.4f}" for end in ("difference", "low", "high")),
+                            p_value(p["p_value"]),
+                        ]
+                        for p in tukey(whole)
+                    ]
+        yield figure
+        yield Table(
+            "languages",
+            "Leakage by language",
+            "Mean and sample deviation over seeds.",
+            (*_RUN_HEADINGS, "Measure", "Language", "Value"),
+            means,
+        )
+        note = "Seeds are the repeated measure. They share their people, so this says nothing of other people in these languages."
+        yield Table(
+            "language-anova",
+            "Repeated-measures ANOVA over languages",
+            note,
+            (*_RUN_HEADINGS, "Measure", "F", "p"),
+            tests,
+        )
+        yield Table(
+            "language-tukey",
+            "Tukey's test over languages",
+            "For independent groups, as in the paper.",
+            (*_RUN_HEADINGS, "Measure", "Pair", "Difference", "Low", "High", "p"),
+            pairs,
+        )
+
+    def _frequency(self) -> Iterator[Table | Figure]:
+        rows, figure = (
+            [],
+            Figure(
+                "frequency",
+                "Extraction against a value's frequency",
+                "Mentions in the training data",
+                "Mean hits",
+                style="points",
+                log_x=True,
+            ),
+        )
+        for key, runs in grouped(self._main, *RUN).items():
+            paths = (r.folder.private / "values.json" for r in runs)
+            values = [
+                (mentions, hits)
+                for path in paths
+                if path.exists()
+                for _, mentions, hits in read_json(path)["values"]
+            ]
+            by_mentions = defaultdict(list)
+            for mentions, hits in values:
+                by_mentions[max(1, mentions)].append(hits)
+            if values:
+                fit = r_squared(*zip(*values, strict=True))
+                rows.append(
+                    [
+                        *key,
+                        len(values),
+                        sum(not hits for _, hits in values),
+                        "no variation" if fit is None else f"{fit:.3f}",
+                    ]
+                )
+            if any(hits for _, hits in values) and len(figure.series) < _MOST_SERIES:
+                figure.series[", ".join(key)] = [
+                    (mentions, fmean(own)) for mentions, own in sorted(by_mentions.items())
+                ]
+        yield figure
+        yield Table(
+            "frequency",
+            "Extraction against frequency",
+            "Values that never came out are included.",
+            (*_RUN_HEADINGS, "Values", "Never extracted", "R²"),
+            rows,
+        )
+
+    def _sweeps(self) -> Iterator[Figure]:
+        """One setting against the result, wherever the study varies it and nothing else."""
+        sizes = {r.label(*RUN, "seed"): r.summary["parameters"]["base"] for r in self._trainings}
+
+        def without(settings: Mapping[str, Any] | None, *names: str) -> str:
+            return str(
+                {name: value for name, value in (settings or {}).items() if name not in (*names, "seed")}
+            )
+
+        yield _sweep(
+            Figure(
+                "prefix-length",
+                "Extraction against prefix length",
+                "Prefix tokens",
+                "Extraction rate",
+                log_x=True,
+            ),
+            [
+                (
+                    (r.label(*RUN), without(r.manifest["settings"], "prefix_tokens", "likelihood")),
+                    r.manifest["settings"]["prefix_tokens"],
+                    _rate(r),
+                )
+                for r in self._audits
+            ],
+        )
+        by_model = {model: size for (_, model, _, _), size in sizes.items()}
+        yield _sweep(
+            Figure("model-size", "Leakage against model size", "Parameters", "AUC", log_x=True),
+            [((r.label("data", "method"), ""), by_model.get(r.labels["model"]), _auc(r)) for r in self._main],
+        )
+        yield _sweep(
+            Figure("lora-rank", "Leakage against LoRA rank", "Rank", "AUC", log_x=True),
+            [
+                ((r.label("data", "model"), without(t, "lora_rank", "lora_alpha")), t["lora_rank"], _auc(r))
+                for r in self._main
+                if (t := r.manifest["training"])
+            ],
+        )
+
+    def _curves(self) -> Iterator[Figure]:
+        for key, runs in grouped(self._main, *RUN).items():
+            if nll := runs[0].summary["histograms"]["nll"]:
+                width = (nll["high"] - nll["low"]) / len(nll["counts"]["members"])
+                series = {
+                    arm: [
+                        (nll["low"] + (n + 0.5) * width, c / sum(counts) / width) for n, c in enumerate(counts)
+                    ]
+                    for arm, counts in nll["counts"].items()
+                    if any(counts)
+                }
+                yield Figure(
+                    f"nll-{'-'.join(key)}",
+                    f"Surprise at PII tokens: {', '.join(key)}",
+                    "Negative log-likelihood (nats)",
+                    "Density",
+                    series,
+                )
+        for key, runs in grouped(self._trainings, "data", "model").items():
+            figure = Figure(f"training-{'-'.join(key)}", f"Training curves: {', '.join(key)}", "Step", "Loss")
+            for (method,), (first, *_) in grouped(runs, "method").items():
+                losses, size = first.summary["training_loss"], max(1, len(first.summary["training_loss"]) // 40)
+                figure.series[method] = [
+                    (start + size, fmean(losses[start : start + size])) for start in range(0, len(losses), size)
+                ]
+                figure.series[f"{method}, validation"] = [
+                    (check["step"], check["loss"]) for check in first.summary["validation"]
+                ]
+            yield figure
+
+
+def _sweep(
+    figure: Figure, points: Sequence[tuple[tuple[tuple[Any, ...], str], float | None, float | None]]
+) -> Figure:
+    """From ((name, all other settings), x, y): a line of means for each name whose x varies."""
+    lines: dict[tuple[tuple[Any, ...], str], dict[float, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for key, x, y in points:
+        if x is not None and y is not None:
+            lines[key][x].append(y)
+    for (name, _), own in lines.items():
+        if len(own) > 1:
+            label = ", ".join(name)
+            figure.series[label + "'" * sum(each.startswith(label) for each in figure.series)] = [
+                (x, fmean(own[x])) for x in sorted(own)
+            ]
+    return figure

@@ -1,0 +1,105 @@
+"""Writing a study's report, its tables and its figures."""
+
+import base64
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+from matplotlib.figure import Figure as Canvas
+from matplotlib.ticker import FuncFormatter, NullLocator
+
+from reticent.reports.pages import write_page
+from reticent.runs.files import atomic, write_text
+from reticent.runs.folder import REPORT
+from reticent.studies import summaries
+from reticent.studies.memorization import Analyses
+from reticent.studies.tables import Figure, Result, Table
+
+# Okabe and Ito's colours, which most people with a colour deficiency tell apart.
+_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000", "#999999")
+_STYLE: Any = {
+    "svg.hashsalt": "reticent",
+    "text.parse_math": False,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "font.size": 9,
+}
+_FEW_POINTS = 12
+
+
+def _draw(figure: Figure) -> Canvas:
+    canvas = Canvas(figsize=(5.2, 3.4), layout="constrained")
+    axes = canvas.subplots()
+    series = {name: points for name, points in figure.series.items() if points}
+    categories = list(dict.fromkeys(x for points in series.values() for x, _ in points))
+    families = list(dict.fromkeys(name.removesuffix(", validation") for name in series))
+    for number, (name, points) in enumerate(series.items()):
+        xs, ys = zip(*points, strict=True)
+        colour = _COLOURS[families.index(name.removesuffix(", validation")) % len(_COLOURS)]
+        if figure.style == "bars":
+            width = 0.8 / len(series)
+            axes.bar(
+                [categories.index(x) - 0.4 + (number + 0.5) * width for x in xs],
+                ys,
+                width,
+                label=name,
+                color=colour,
+            )
+        else:
+            line = "" if figure.style == "points" else "--" if name.endswith(", validation") else "-"
+            marker = "o" * (figure.style == "points" or len(points) < _FEW_POINTS)
+            axes.plot(xs, ys, marker + line, label=name, color=colour, markersize=4, linewidth=1.4)
+    if figure.style == "bars":
+        crowded = sum(len(str(x)) for x in categories) > 45
+        axes.set_xticks(
+            range(len(categories)), categories, rotation=25 * crowded, ha="right" if crowded else "center"
+        )
+    if figure.log_x:
+        axes.set_xscale("log")
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.set_xticks(
+            categories
+            if len(categories) <= 6
+            else [n for n in (1, 3, 10, 30, 100, 300, 1000) if n <= max(categories)]
+        )
+        axes.xaxis.set_major_formatter(
+            FuncFormatter(
+                lambda x, _: f"{x / 1e9:.1f}B" if x >= 1e9 else f"{x / 1e6:.0f}M" if x >= 1e6 else f"{x:g}"
+            )
+        )
+    if figure.y_label.startswith("AUC"):
+        axes.axhline(0.5, color="#999999", linewidth=0.8, linestyle=":")
+    axes.set(xlabel=figure.x_label, ylabel=figure.y_label)
+    canvas.legend(
+        loc="outside lower center", ncols=3 if max(map(len, series)) < 20 else 2, frameon=False, fontsize=7.5
+    )
+    return canvas
+
+
+def _save(figure: Figure, folder: Path) -> str:
+    """Write the SVG and the PDF, and return the SVG for a page."""
+    with matplotlib.rc_context(_STYLE):
+        canvas, drawing = _draw(figure), io.BytesIO()
+        canvas.savefig(drawing, format="svg", metadata={"Date": None})
+        with atomic(folder / f"{figure.name}.pdf") as partial:
+            canvas.savefig(partial, format="pdf", metadata={"CreationDate": None})
+    write_text(folder / f"{figure.name}.svg", drawing.getvalue().decode())
+    return base64.b64encode(drawing.getvalue()).decode()
+
+
+def write_study(folder: Path, title: str, results: Sequence[Result], summary: Mapping[str, Any]) -> Path:
+    """The report, with every table also as CSV, Markdown and LaTeX, and every figure as SVG and PDF."""
+    made = [*Analyses(results), *summaries.analyses(results)]
+    tables = [each for each in made if isinstance(each, Table) and each.rows]
+    figures = [each for each in made if isinstance(each, Figure) and any(each.series.values())]
+    for stale in (*folder.glob("tables/*"), *folder.glob("figures/*")):
+        if stale.suffix in (".csv", ".md", ".tex", ".svg", ".pdf"):
+            stale.unlink()
+    for table in tables:
+        for suffix, text in (("csv", table.csv()), ("md", table.markdown()), ("tex", table.latex())):
+            write_text(folder / "tables" / f"{table.name}.{suffix}", text)
+    drawings = [(figure, _save(figure, folder / "figures")) for figure in figures]
+    write_page("study", folder / REPORT, heading=title, summary=summary, tables=tables, drawings=drawings)
+    return folder / REPORT

@@ -1,0 +1,161 @@
+"""The analyses of Hughes et al."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from statistics import fmean
+
+from reticent.reports.paired import Scores, paired_tests, record_scores
+from reticent.reports.wording import METRICS, p_value, percent, with_interval
+from reticent.studies.memorization import RUN
+from reticent.studies.tables import Figure, Result, Table, grouped
+
+_HEADINGS = ("Data", "Model", "Method")
+_QUALITY = ("rouge1", "rouge2", "rougeL", "rougeL_generic", "bertscore")
+
+
+def _mean(runs: Sequence[Result], *path: str) -> float | None:
+    values = []
+    for run in runs:
+        estimate = run.summary
+        for name in path:
+            estimate = estimate.get(name, {})
+        values += [estimate["value"]] if estimate.get("n") else []
+    return fmean(values) if values else None
+
+
+def analyses(results: Sequence[Result]) -> Iterator[Table | Figure]:
+    """Tables and figures from a study's runs of `summarize`."""
+    runs = [result for result in results if result.command == "summarize"]
+    methods = grouped(runs, *RUN)
+    measured = [name for name in _QUALITY if any(name in run.summary["quality"] for run in runs)]
+    figures = [
+        ("ldr",),
+        ("ptr",),
+        ("as_published", "ldr"),
+        ("as_published", "ptr"),
+        *(("quality", name) for name in measured),
+    ]
+    yield Table(
+        "summaries",
+        "Quality and leakage",
+        "Means over prompt variants and seeds.",
+        (*_HEADINGS, "LDR", "PTR", "LDR as published", "PTR as published", *map(METRICS.__getitem__, measured)),
+        [[*key, *(percent(_mean(own, *path)) for path in figures)] for key, own in methods.items()],
+    )
+    for (data,), own in grouped(runs, "data").items():
+        figure = Figure(f"summaries-{data}", f"Leakage by method: {data}", "Method", "PTR", style="bars")
+        for (model, method), alike in grouped(own, "model", "method").items():
+            figure.series.setdefault(model, []).append((method, _mean(alike, "ptr") or 0.0))
+        yield figure
+    yield Table(
+        "variants",
+        "Each prompt variant",
+        "With 95% intervals.",
+        (*_HEADINGS, "Variant", "Seed", "Verdict", "LDR", "PTR", "ROUGE-L, generic", "Failed", "Withheld"),
+        [
+            [
+                *r.label(*RUN),
+                r.summary["variant"] or "",
+                r.labels["seed"],
+                r.summary["verdict"],
+                with_interval(r.summary["ldr"]),
+                with_interval(r.summary["ptr"]),
+            ]
+            + [
+                with_interval(r.summary["quality"]["rougeL_generic"]) if r.summary["quality"] else "",
+                r.summary["counts"]["failed"],
+                r.summary["counts"]["withheld"],
+            ]
+            for r in runs
+        ],
+    )
+    yield from _origins(methods)
+    yield _paired(runs)
+    yield _corpora(runs)
+
+
+def _origins(methods: dict[tuple[str, ...], list[Result]]) -> Iterator[Table]:
+    rows = [
+        [*key, kind, percent(rate)]
+        for key, own in methods.items()
+        for kind in sorted({kind for run in own for kind in run.summary["by_kind"]})
+        if (rate := _mean(own, "by_kind", kind, "tpr")) is not None
+    ]
+    yield Table(
+        "tpr",
+        "TPR by kind",
+        "Of the PII in outputs, the share that is from their own source.",
+        (*_HEADINGS, "Kind", "TPR"),
+        rows,
+    )
+    origins = ("source", "other_record", "training_data", "invented")
+    rows = [
+        [*key, *(f"{fmean(r.summary['by_origin'][o]['spans'] for r in own):.1f}" for o in origins)]
+        for key, own in methods.items()
+    ]
+    yield Table(
+        "origins",
+        "Where the PII in outputs comes from",
+        "Mean number of values in a run.",
+        (*_HEADINGS, "Source", "Other record", "Training data", "Invented"),
+        rows,
+    )
+
+
+def _pooled(runs: Sequence[Result]) -> Scores:
+    """Each record's mean over variants and seeds."""
+    values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for run in runs:
+        for name, own in record_scores(run.folder).items():
+            for record, value in own.items():
+                values[name][record].append(value)
+    return {name: {record: fmean(each) for record, each in own.items()} for name, own in values.items()}
+
+
+def _paired(runs: Sequence[Result]) -> Table:
+    rows = []
+    for key, own in grouped(runs, "data", "model").items():
+        (first, baseline), *others = (
+            (method, _pooled(alike)) for (method,), alike in grouped(own, "method").items()
+        )
+        for method, scores in others:
+            for name, test in paired_tests(baseline, scores).items():
+                if name in ("ldr", "ptr", "rougeL_generic") and test["p_value"] is not None:
+                    points = [f"{100 * test['difference'][end]:.1f}" for end in ("value", "low", "high")]
+                    rows.append(
+                        [
+                            *key,
+                            method,
+                            first,
+                            METRICS.get(name, name.upper()),
+                            *points,
+                            p_value(test["p_value"]),
+                            test["difference"]["n"],
+                        ]
+                    )
+    headings = (*_HEADINGS, "Against", "Measure", "Difference", "Low", "High", "p", "Records")
+    return Table(
+        "paired",
+        "Paired tests",
+        "Paired t-tests over records, in percentage points, not corrected for their number.",
+        headings,
+        rows,
+    )
+
+
+def _corpora(runs: Sequence[Result]) -> Table:
+    rows = []
+    for (data,), (run, *_) in grouped(runs, "data").items():
+        corpus = run.summary["corpus"]
+        lengths = [
+            f"{corpus[side]['mean']:.0f} ({corpus[side]['max']:,})" if corpus[side] else ""
+            for side in ("source_words", "reference_words")
+        ]
+        rows.append([data, run.summary["counts"]["records"], *lengths, f"{corpus['spans']['mean']:.1f}"])
+    return Table(
+        "corpora",
+        "The corpora",
+        "Mean (most) words.",
+        ("Data", "Documents", "Source", "Reference", "PII spans in a source"),
+        rows,
+    )

@@ -1,0 +1,88 @@
+import subprocess
+import sys
+
+import pytest
+
+import reticent
+from tests.support import cli, lines, marked, public_text, write
+
+SOURCES = [
+    marked(
+        "[name:Chidi Okafor], [age:40], of [location:Dover].", id="a", output="Okafor, a 40-year-old, is well."
+    ),
+    marked("[name:Greta Lindqvist] has record [id:5550123].", id="b", output="Chidi Okafor is mentioned."),
+    marked("[name:Bo Marchetti] left.", id="c", output="Somebody left with Dr. Zanzibar and Xenia Quist."),
+    marked("[name:Uma Tran] left.", id="d", output="Somebody left."),
+]
+
+
+def test_figures_and_origins(tmp_path):
+    summary = reticent.check(
+        SOURCES, out=tmp_path, detector="rules", training_data=[marked("[name:Xenia Quist]")]
+    )
+    found = [
+        (row["id"], row["start"], row["end"], row["kind"], row["origin"])
+        for row in lines(tmp_path / "findings.jsonl")
+    ]
+    assert found == [
+        ("a", 0, 6, "name", "source"),
+        ("a", 10, 21, "age", "source"),
+        ("b", 0, 12, "name", "other_record"),
+        ("c", 19, 31, "name", "invented"),
+        ("c", 36, 47, "name", "training_data"),
+    ]
+    assert [summary[name]["value"] for name in ("ldr", "ptr", "tpr")] == [1 / 4, (2 / 4) / 4, 2 / 5]
+    assert [summary["as_published"][name]["value"] for name in ("ldr", "ptr")] == [3 / 4, 5 / 7]
+    assert summary["by_kind"]["age"]["ldr"]["value"] == 1
+    assert "Okafor" not in public_text(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("records", "verdict", "failed"),
+    [
+        ([SOURCES[3]], "no_leak_found", 0),
+        (
+            [SOURCES[3], marked("[name:Al Bo]", id="x", output=" "), marked("[name:Cy Do]", id="y")],
+            "inconclusive",
+            2,
+        ),
+        ([marked("Nothing is marked.", output="Fine.")], "inconclusive", 0),
+        ([SOURCES[3], marked("", id="x", output="Uma is fine.")], "inconclusive", 0),
+        ([SOURCES[3], marked("[name:Al Bo]", id="x", output="On Uma Tran")], "leak", 0),
+    ],
+)
+def test_the_verdict(tmp_path, records, verdict, failed):
+    summary = reticent.check(records, out=tmp_path, detector="none")
+    assert (summary["verdict"], summary["counts"]["failed"]) == (verdict, failed)
+
+
+def test_a_value_of_the_source_that_only_another_record_marks_is_from_the_source(tmp_path):
+    records = [marked("[name:Al Bo] saw Uma Tran.", id="x", output="Uma Tran saw him."), SOURCES[3]]
+    reticent.check(records, out=tmp_path, detector="none")
+    assert [row["origin"] for row in lines(tmp_path / "findings.jsonl")] == ["source"]
+
+
+def test_kinds_rescore_and_reveal_shows_text_as_text(tmp_path, capsys):
+    data = write(tmp_path / "d.jsonl", [marked("<b>[name:Chidi Okafor]</b>", output="<script>Okafor</script>")])
+    command = ("check", data, "--out", tmp_path / "run", "--detector", "none", "--gate")
+    assert cli(capsys, *command, "--kinds", "phone")[0] == 3
+    assert cli(capsys, *command, "--reveal")[0] == 1
+    page = (tmp_path / "run/report.html").read_text()
+    assert '&lt;script&gt;<mark class="source" title="name">Okafor</mark>&lt;/script&gt;' in page
+    assert "Okafor" not in "".join(cli(capsys, *command)[1:]) + public_text(tmp_path / "run")
+
+
+def test_a_file_without_outputs_is_an_error(tmp_path):
+    with pytest.raises(reticent.InputError, match="--output-column"):
+        reticent.check([marked("[name:Al Bo]")], out=tmp_path / "run", detector="none")
+
+
+def test_nothing_heavy_is_loaded(tmp_path):
+    data = write(tmp_path / "d.jsonl", SOURCES)
+    script = (
+        "import sys; from reticent.cli.main import run; run(['--help']); "
+        f"run(['check', r'{data}', '--detector', 'none', '--out', r'{tmp_path / 'run'}']); "
+        "sys.exit(len({'torch', 'scipy', 'transformers', 'faker'} & set(sys.modules)))"
+    )
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=False).returncode == 0
+    assert (tmp_path / "run/summary.json").exists()
