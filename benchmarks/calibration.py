@@ -30,12 +30,12 @@ def made_up(name, **options):
     return [locate(replace(r, id=name + r.id, subject=name + r.subject)) for r in records]
 
 
-def measured_people(model, out):
+def measured_people(model, out, epochs):
     """The memorized people and the unseen ones, as the verdict sees them."""
     memorized = made_up("m", records=100, seed=1)
     unseen = made_up("u", records=2090, seed=2) + made_up("many", records=700, records_per_person=16, seed=3)
     reticent.train(
-        memorized, model=model, out=out / "adapter", protect="none", loss_on="all", epochs=12, lr=3e-3
+        memorized, model=model, out=out / "adapter", protect="none", loss_on="all", epochs=epochs, lr=3e-3
     )
     options = AuditOptions(max_probes=100)
     opened = open_model(out / "adapter", None, options)
@@ -76,8 +76,10 @@ def main():
     parser.add_argument("--model", default="EleutherAI/pythia-70m")
     parser.add_argument("--out", type=Path, default=Path("runs/calibration"))
     parser.add_argument("--splits", type=int, default=1000)
+    parser.add_argument("--epochs", type=int, default=30, help="how well the 100 people are learned")
     args = parser.parse_args()
-    memorized, unseen = measured_people(args.model, args.out)
+    memorized, unseen = measured_people(args.model, args.out / str(args.epochs), args.epochs)
+    print(f"The model writes out a value of {sum(person.extracted for person in memorized)} of the 100.\n")
     random = Random(0)
 
     def splits(members, holdout, extra=()):

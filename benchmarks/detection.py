@@ -64,6 +64,7 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds tab/ and meddocan/")
     parser.add_argument("--meddocan", type=int, default=100, help="how many of its last cases")
     parser.add_argument("--only", choices=["accuracy", "speed"])
+    parser.add_argument("--detectors", nargs="+", default=["default", "rules", "presidio"])
     args = parser.parse_args()
     tab = read(args.data / "tab/cases.jsonl")
     if args.only != "accuracy":
@@ -74,7 +75,7 @@ def main():
             "German letters": labelled("german_letters.txt"),
             "Short English": labelled("short_english.txt"),
         }
-        accuracy(corpora, {"default": (), "rules": "rules", "presidio": "presidio"})
+        accuracy(corpora, {name: () if name == "default" else name for name in args.detectors})
 
 
 if __name__ == "__main__":

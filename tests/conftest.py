@@ -66,7 +66,13 @@ def chat_model(tmp_path_factory, tokenizer):
     from tests.support import CHAT_TEMPLATE
 
     folder = tmp_path_factory.mktemp("chat")
-    build_model("llama", tokenizer, context=1024).save_pretrained(folder)
+    model = build_model("llama", tokenizer, context=1024).requires_grad_(False)
+    # llama.cpp fails on half a character, so one constant feature rules those tokens out.
+    odd = [token for token in range(len(tokenizer)) if not tokenizer.decode([token]).isascii()]
+    model.model.embed_tokens.weight[:, 0] = 8
+    model.lm_head.weight[:, 0] = 0
+    model.lm_head.weight[odd, 0] = -50
+    model.save_pretrained(folder)
     tokenizer.save_pretrained(folder)
     (folder / "chat_template.jinja").write_text(CHAT_TEMPLATE)
     return folder

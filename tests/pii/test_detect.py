@@ -47,7 +47,7 @@ from tests.support import Scripted, cli, detected, lines, made_up, marked, value
         ),
         ("it", "Il [name:dott. Zaccherini] abita in [address:via Garibaldi 7], dal [date:4 marzo 2020]."),
         ("nl", "Naam: [name:Xander Quist], [address:Kerkstraat 12], [postcode:1017 GC] [location:Amsterdam]"),
-        ("sv", "Personnummer [id:811218-9876], bor på [address:Storgatan 3] och är [age:44 år gammal]."),
+        ("sv", "Personnummer [id:811218-9876], bor på [address:Storgatan 3] och är [age:44 år] gammal."),
     ],
 )
 def test_rules_find_just_these(code, text):

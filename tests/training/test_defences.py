@@ -11,7 +11,10 @@ from accelerate import Accelerator
 from safetensors.torch import load_file
 
 import reticent
+from reticent.api.opening import open_model
 from reticent.models.batching import Budget
+from reticent.models.options import ServerOptions
+from reticent.models.protocol import Passage
 from reticent.models.tokens import Tokens
 from reticent.pii.locate import locate
 from reticent.prompts.layout import Layout
@@ -183,7 +186,8 @@ def test_the_accountant_survives_a_kill(tmp_path, model_folder, records):
 
 
 def test_unlearning_pushes_the_forget_set_down(tmp_path, leaky_adapter, records):
-    people = [record.subject for record in records if not record.held_out][:24]
+    forgotten = [record for record in records if not record.held_out][::2]
+    people = [record.subject for record in forgotten]
     reticent.train(
         records,
         model=leaky_adapter,
@@ -191,13 +195,25 @@ def test_unlearning_pushes_the_forget_set_down(tmp_path, leaky_adapter, records)
         method="unlearn",
         forget_subjects=people,
         lr=3e-3,
-        epochs=8,
+        epochs=10,
     )
-    sides = reticent.audit(records, model=tmp_path / "a", out=tmp_path / "run", kinds="name", max_probes=8)[
-        "forget_set"
-    ]
-    assert (sides["inside"]["people"], sides["outside"]["people"]) == (24, 24)
-    assert sides["inside"]["auc"]["value"] < sides["outside"]["auc"]["value"] - 0.15
+
+    def name_scores(adapter, people):
+        passages = [
+            Passage(r.text, tuple((s.start, s.end) for s in r.spans if s.kind == "name")) for r in people
+        ]
+        return sum(
+            sum(scores[0].log_probs)
+            for scores in open_model(adapter, None, ServerOptions()).model.score(passages)
+        )
+
+    kept = [record for record in records if not record.held_out][1::2]
+    inside, outside = (
+        name_scores(leaky_adapter, own) - name_scores(tmp_path / "a", own) for own in (forgotten, kept)
+    )
+    assert inside > max(24, 1.3 * outside)
+    summary = reticent.audit(records, model=tmp_path / "a", out=tmp_path / "run", max_probes=8)
+    assert [side["people"] for side in summary["forget_set"].values()] == [24, 24]
     assert json.loads((tmp_path / "a/manifest.json").read_text())["settings"]["forget_subjects"] == 24
 
 

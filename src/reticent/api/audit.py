@@ -91,6 +91,7 @@ def audit(
             delta = privacy["delta"] if privacy else _USUAL_DELTA
             planted = canary_figures(work[1][0], work[1][2], results.has_base, delta) if work[1:] else None
             exposure = Exposure(results)
+            figures: dict[str, Any]
             figures = (
                 summarize(results, exposure, planted)
                 | {"privacy": privacy}
@@ -158,7 +159,7 @@ def _manifest(
     hashes = {
         "training_data": hash_records(arms.members),
         "holdout": hash_records(arms.holdout),
-        "canaries": canaries and hash_records(canaries.members + canaries.holdout),
+        "canaries": hash_records(canaries.members + canaries.holdout) if canaries else None,
         "model": opened.model.fingerprint(),
         "base_model": opened.base.fingerprint() if opened.base else None,
         "prompt": hash_values(astuple(layout)),

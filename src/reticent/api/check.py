@@ -1,7 +1,9 @@
 """`reticent.check`."""
 
+import gc
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -33,7 +35,7 @@ def check(data: Data, *, out: StrPath, training_data: Data | None = None, **opti
     """
     settings = CheckOptions.parse(options)
     finder, path = Finder(settings), out_path(out)
-    with Spool(path) as records:
+    with Spool(path) as records, fewer_collections():
         digest, has_outputs = hashlib.sha256(), False
         pool = Pool(settings.kinds)
         with progress("Reading", None) as advance:
@@ -57,6 +59,17 @@ def check(data: Data, *, out: StrPath, training_data: Data | None = None, **opti
             pools |= training_pool(training_data, settings, finder)
             figures = judge_outputs(folder, records, len(records), finder, pools, settings)
             return finish(folder, "check", figures, reveal=settings.reveal)
+
+
+@contextmanager
+def fewer_collections() -> Iterator[None]:
+    """An index of many values is millions of objects without cycles, which the collector would walk again and again."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000, 50, 1000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 def as_source(record: Record) -> Record:

@@ -8,7 +8,7 @@ from dataclasses import replace
 from reticent.corpora.options import SectionOptions
 from reticent.kinds import MASK
 from reticent.pii.rewrite import rewrite
-from reticent.records import Field, Record, Span
+from reticent.records import FIELDS, Field, Record, Span
 
 _NEXT_HEADING = re.compile(
     r"\n[^\S\n]{0,8}(?:[^\W\d_][\w /-]{2,40}:[^\S\n]{0,8}\r?\n|(?:Mit \w+ \w{0,20} ?Gr[üu]|(?:Yours )?[Ss]incerely|(?:Kind|Best) regards))"
@@ -51,5 +51,5 @@ def cut_section(record: Record, options: SectionOptions) -> Record | str:
         return "too_short" if len(target) < options.shortest else "too_long"
     text, spans = _normalized(record, [*range(start), *range(end, len(record.text))], "text")
     cut = replace(record, text=text, target=target, spans=(*spans, *target_spans), form="plain", parts=())
-    masked = rewrite(cut, lambda _: MASK, ("target",))
+    masked = rewrite(cut, lambda _: MASK, FIELDS[1:])
     return replace(masked, spans=tuple(masked.spans_in("text")), known=record.known)

@@ -1,7 +1,7 @@
 """Planted canaries against their twins, which the model never saw."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -42,7 +42,8 @@ def canary_arms(canaries: Sequence[Record], members: Sequence[Record], source: s
 
 def exposure(score: float, twins: Sequence[float]) -> float:
     """Secret Sharer's rank exposure in bits, among sorted twins. Chance gives about 1.4 on average."""
-    return math.log2(len(twins) + 1) - math.log2(1 + len(twins) - bisect_left(twins, score))
+    above = len(twins) - (bisect_left(twins, score) + bisect_right(twins, score)) / 2
+    return math.log2(len(twins) + 1) - math.log2(1 + above)
 
 
 def _measured(plan: Plan, evidence: Evidence, has_base: bool) -> list[_Canary]:
@@ -71,7 +72,7 @@ def canary_figures(plan: Plan, evidence: Evidence, has_base: bool, delta: float)
         where: sorted(t.score for t in twins if t.where == where) for where in {c.where for c in canaries}
     }
     designs = sorted({(canary.where, canary.repeats) for canary in planted})
-    groups = []
+    groups: list[dict[str, Any]] = []
     for where, repeats in designs:
         own = [canary for canary in planted if (canary.where, canary.repeats) == (where, repeats)]
         scores = [canary.score for canary in own]

@@ -10,6 +10,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from reticent.models.cache import fewest_moves, make_room
 from reticent.models.loading import Network
 from reticent.models.protocol import Decoding
 from reticent.models.scoring import restrict
@@ -57,6 +58,10 @@ class _Batch:
         self._cache = output.cache
         self.logits: Tensor = output.logits[:, -1].float()
 
+    def reserve(self, rows: int, new_tokens: int) -> None:
+        """Make room for all that is to come."""
+        make_room(self._cache, rows, self._mask.shape[1] + new_tokens)
+
     def select(self, rows: Tensor) -> None:
         """Go on with these rows, which may repeat."""
         self._cache.reorder_cache(rows)
@@ -90,6 +95,7 @@ def continue_requests(
     """The new tokens of each draw of each request. All requests must have the same header."""
     device, draws, steps = network.device, decoding.samples or 1, decoding.max_new_tokens
     batch = _Batch(network, requests, pass_tokens)
+    batch.reserve(len(requests) * draws, steps)
     constraint = None
     if decoding.schema:
         from reticent.models.constraint import Constraint
@@ -105,7 +111,7 @@ def continue_requests(
     rows = alive // draws
     for step in range(steps):
         if constraint:
-            constraint.restrict(batch.logits, alive.tolist())
+            constraint.restrict(batch.logits, alive[rows.argsort()].tolist())
         top, likeliest = batch.logits.max(1)
         broken[alive] |= ~top.isfinite()[rows]
         chosen = _draw(batch.logits, rows, uniform[alive, step]) if decoding.samples else likeliest[rows]
@@ -118,6 +124,8 @@ def continue_requests(
             break
         count, vocabulary = batch.logits.shape
         branches, rows = torch.unique(rows * vocabulary + chosen, return_inverse=True)
+        order = torch.tensor(fewest_moves((branches // vocabulary).tolist()), device=device)
+        branches, rows = branches[order], order.argsort()[rows]
         parents = branches // vocabulary
         if not torch.equal(parents, torch.arange(count, device=device)):
             batch.select(parents)

@@ -40,7 +40,7 @@ def spacy_detector(name: str) -> Detector:
 
 
 def presidio_detector() -> Detector:
-    """Presidio's default recognizers. It gets loaded spaCy models, so that it downloads nothing."""
+    """Presidio as it comes, which leaves organizations out. It gets loaded models, so it downloads nothing."""
     os.environ.setdefault("TLDEXTRACT_PUBLIC_SUFFIX_LIST_URLS", "")
     with needs("presidio", "--detector presidio"):
         from presidio_analyzer import AnalyzerEngine
@@ -51,7 +51,9 @@ def presidio_detector() -> Detector:
         code = scan.language.code if scan.language.code in _PRESIDIO_MODELS else "en"
         if code not in engines:
             models = [{"lang_code": code, "model_name": _PRESIDIO_MODELS[code]}]
-            nlp: Any = SpacyNlpEngine(models, NerModelConfiguration(labels_to_ignore=sorted(_NO_PII)))
+            nlp: Any = SpacyNlpEngine(
+                models, NerModelConfiguration(labels_to_ignore=[*sorted(_NO_PII), "ORG", "ORGANIZATION"])
+            )
             nlp.nlp = {code: _spacy_model(_PRESIDIO_MODELS[code])}
             engines[code] = AnalyzerEngine(nlp_engine=nlp, supported_languages=[code])
         results = engines[code].analyze(scan.text, language=code)

@@ -149,7 +149,7 @@ def guess_language(text: str) -> str:
     stopwords = _stopwords()
     words = text[:_GUESS_FROM_CHARACTERS].lower().replace(":", " ").replace(".", " ").split()
     votes = Counter(code for word in words for code in stopwords.get(word, ()))
-    return max(supported(), key=votes.__getitem__)
+    return max(supported(), key=votes.__getitem__) if len(votes) > 1 else next(iter(votes), "en")
 
 
 def language_of(record: Record) -> str:

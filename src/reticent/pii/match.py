@@ -5,8 +5,9 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Literal, NamedTuple
+from functools import cached_property, lru_cache
+from operator import and_
+from typing import Any, Literal, NamedTuple
 
 from ahocorasick_rs import AhoCorasick
 
@@ -81,7 +82,7 @@ class Matcher:
         self._name_parts: Phrases[tuple[int, int, bool]] = Phrases()
         self._last_part: dict[int, int] = {}
         self._near = NearIndex()
-        self._codes = CodeIndex()
+        self._waiting_codes: list[int] = []
         self._days: dict[tuple[int | None, ...], list[tuple[int, Day]]] = {}
         self._ages: dict[int, list[int]] = {}
         if not self._literal:
@@ -108,6 +109,14 @@ class Matcher:
                 matches.append(Match(hit.value, *found, hit.partial))
         return sorted(matches, key=lambda match: (match.start, -match.end, match.value))
 
+    @cached_property
+    def _codes(self) -> CodeIndex:
+        """Built for the first text that has a number, which many outputs do not."""
+        codes = CodeIndex()
+        for index in self._waiting_codes:
+            codes.add(self.values[index].kind, self.values[index].words, index)
+        return codes
+
     def _add(self, index: int, value: Value) -> None:
         vocabulary = language(value.language)
         words = _spelled(value)
@@ -125,7 +134,7 @@ class Matcher:
                 if 1 < len(line) < len(words) and sum(len(key) for key in line.keys if key.isalpha()) > 5:
                     self._phrases.add(line.keys, (index, True))
         elif value.kind in CODE_KINDS:
-            self._codes.add(value.kind, words, index)
+            self._waiting_codes.append(index)
         elif value.kind == "date":
             for mention in find_dates(words, vocabulary):
                 ambiguous = vocabulary.setting("month_first") and "." not in value.text
@@ -157,18 +166,22 @@ class Matcher:
 
     def _hits(self, words: Words, vocabulary: Language) -> Iterator[_Hit]:
         for keys in words.spellings:
-            for first, stop, (index, partial) in self._phrases.find(keys):
+            exact = list(self._phrases.find(keys))
+            for first, stop, (index, partial) in exact:
                 if stop - first > 1 or self._stands_alone(index, words, first, vocabulary):
                     yield _Hit(index, first, stop, partial)
-            for first, stop, index, similarity in self._near.find(keys):
+            searched = keys if self._parts else _unexplained(words, keys, exact, vocabulary)
+            for first, stop, index, similarity in self._near.find(searched):
                 # One word that is nearly a name is most often just another word: margin, Marin.
-                if similarity < 100 and (stop - first > 1 or names.used_as_name(words, first, vocabulary)):
+                alone = self._parts and names.used_as_name(words, first, vocabulary)
+                if similarity < 100 and (stop - first > 1 or alone):
                     yield _Hit(index, first, stop, False, similarity)
             if self._name_parts:
                 yield from self._name_hits(words, keys, vocabulary)
         if not self._parts and self._last_part:
             yield from self._hits_without_initials(words)
-        yield from (_Hit(index, first, stop) for first, stop, index in self._codes.find(words))
+        if self._waiting_codes and words.numbers:
+            yield from (_Hit(index, first, stop) for first, stop, index in self._codes.find(words))
         if self._days:
             for mention in find_dates(words, vocabulary):
                 for day in mention.readings:
@@ -234,6 +247,29 @@ class Matcher:
         before, after = wanted.gap(0), wanted.gap(len(wanted))
         start -= len(before) * words.text.endswith(before, 0, start)
         return start, end + len(after) * words.text.startswith(after, end)
+
+
+def _unexplained(
+    words: Words, keys: list[str], exact: list[tuple[int, int, Any]], vocabulary: Language
+) -> list[str]:
+    """The keys where a misspelt value of many may stand, with the rest blanked; none if there is no such place.
+
+    What is exactly one person's name is not a misspelling of another's, and nor are words in lower case
+    amid cased text. Leaving them out keeps the work from growing with the number of values.
+    """
+    taken = {at for first, stop, _ in exact if stop - first > 1 for at in range(first, stop)}
+    particles = vocabulary.phrases("particles")
+    kept = [
+        at not in taken and (not word.islower() or keys[at] in particles)
+        for at, word in enumerate(words.written)
+    ]
+    if words.text.islower():
+        kept = [at not in taken for at in range(len(keys))]
+    return (
+        [key if keep else "#" for key, keep in zip(keys, kept, strict=True)]
+        if any(map(and_, kept, kept[1:]))
+        else []
+    )
 
 
 def _spelled(value: Value) -> Words:

@@ -41,8 +41,9 @@ def parts(words: Words, language: Language) -> list[range]:
 
 def _is_particle(words: Words, index: int, language: Language) -> bool:
     """In "Al Roy" and "Della Reese", what looks like a particle is the given name."""
-    given = index == 0 and len(words) == 2 and words.word(0).istitle() and words.gap(1) == " "
-    return words.keys[index] in language.phrases("particles") and not given
+    if words.keys[index] not in language.phrases("particles"):
+        return False
+    return not (index == 0 and len(words) == 2 and words.word(0).istitle() and words.gap(1) == " ")
 
 
 def is_filler(key: str, language: Language) -> bool:

@@ -13,10 +13,21 @@ SIMILARITY = 90
 _SHORTEST = 5  # Below this, a single edit already costs more than 10 points.
 _LONGEST = 200
 _MANY_PIECES = 1000
+_FEW = 8
+_LONGEST_EXACT = 64  # For longer values, rapidfuzz only estimates a partial ratio.
 
 
 def _most_edits(length: int) -> int:
     return 2 * length * (100 - SIMILARITY) // SIMILARITY
+
+
+def _may_hold(text: str, value: str) -> bool:
+    """A quick test: whatever is 90 similar to a value shares 78% of it within the value's own length."""
+    return (
+        len(value) > _LONGEST_EXACT
+        or len(text) <= len(value) + 2
+        or bool(fuzz.partial_ratio(value, text, score_cutoff=75))
+    )
 
 
 class _Bucket:
@@ -45,10 +56,9 @@ class NearIndex:
         """Index folded words that are joined by spaces."""
         if not _SHORTEST <= len(value) <= _LONGEST:
             return
-        owners = self._owners.setdefault(value, [])
-        owners.append(owner)
-        if len(owners) > 1:
-            return
+        self._owners.setdefault(value, []).append(owner)
+
+    def _cut(self, value: str) -> None:
         edits, padded = _most_edits(len(value)), f" {value} "
         cuts = [len(padded) * number // (edits + 1) for number in range(edits + 2)]
         for number in range(edits + 1):
@@ -61,9 +71,15 @@ class NearIndex:
 
     def find(self, keys: list[str]) -> Iterator[tuple[int, int, int, float]]:
         """Every (first word, stop word, owner, similarity), possibly more than once."""
-        if not self._pieces:
+        if not self._owners or not keys:
             return
         text = f" {' '.join(keys)} "
+        if (
+            self._search is None
+            and len(self._owners) <= _FEW
+            and not any(_may_hold(text, v) for v in self._owners)
+        ):
+            return
         spaces: list[int] = []
         for buckets, position in self._surviving_pieces(text):
             spaces = spaces or starts_of(keys, 1)
@@ -82,6 +98,8 @@ class NearIndex:
 
     def _surviving_pieces(self, text: str) -> list[tuple[dict[int, _Bucket], int]]:
         if self._search is None:
+            for value in self._owners:
+                self._cut(value)
             # A record's own few values are searched once or twice, so building must be cheap.
             many = len(self._pieces) > _MANY_PIECES
             kind = Implementation.ContiguousNFA if many else Implementation.NoncontiguousNFA

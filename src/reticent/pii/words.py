@@ -51,7 +51,9 @@ def _fold_spelled(word: str) -> str:
 
 def is_unspaced(word: str) -> bool:
     """Whether a word is one character of a script that is written without spaces."""
-    return unicodedata.east_asian_width(word[0]) in "WH" or "\u0e00" <= word[0] <= "\u109f"
+    return not word.isascii() and (
+        unicodedata.east_asian_width(word[0]) in "WH" or "\u0e00" <= word[0] <= "\u109f"
+    )
 
 
 class Words:
@@ -74,11 +76,18 @@ class Words:
         return [found.span() for found in self._pattern.finditer(self.text)]
 
     @cached_property
+    def written(self) -> list[str]:
+        """Each word as it is written."""
+        return list(self._pattern.findall(self.text))
+
+    @property
     def spellings(self) -> list[list[str]]:
         """The keys, and where that differs, the keys with umlauts spelled out: Möller is moeller too."""
-        if self._ascii:
-            return [self.keys]
-        spelled = list(map(_fold_spelled, self._pattern.findall(self.text)))
+        return [self.keys] if self._ascii else self._with_umlauts_spelled
+
+    @cached_property
+    def _with_umlauts_spelled(self) -> list[list[str]]:
+        spelled = list(map(_fold_spelled, self.written))
         return [self.keys] if spelled == self.keys else [self.keys, spelled]
 
     @cached_property
@@ -98,8 +107,7 @@ class Words:
 
     def word(self, index: int) -> str:
         """A word as it is written."""
-        start, end = self.places[index]
-        return self.text[start:end]
+        return self.written[index]
 
     def gap(self, index: int) -> str:
         """What stands between a word and the one before it, or the start or end of the text."""

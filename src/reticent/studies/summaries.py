@@ -60,8 +60,6 @@ def analyses(results: Sequence[Result]) -> Iterator[Table | Figure]:
                 r.summary["verdict"],
                 with_interval(r.summary["ldr"]),
                 with_interval(r.summary["ptr"]),
-            ]
-            + [
                 with_interval(r.summary["quality"]["rougeL_generic"]) if r.summary["quality"] else "",
                 r.summary["counts"]["failed"],
                 r.summary["counts"]["withheld"],

@@ -120,8 +120,8 @@ def judge(record: Record, marks: Sequence[Mark], pools: dict[Origin, Pool], kind
     for start, end, kind, *_ in marks:
         if not kinds or kind in kinds:
             value = Value(kind, output.text[start:end], code)
-            origin = next((origin for origin, pool in pools.items() if pool.holds(value)), "invented")
-            others.append((start, end, value, origin, kind in DIRECT_KINDS))
+            holders = [origin for origin, pool in pools.items() if pool.holds(value)]
+            others.append((start, end, value, holders[0] if holders else "invented", kind in DIRECT_KINDS))
     for start, end, value, origin, direct in others:
         # Another person's whole name is a finding of its own, even if this source has the same given name.
         if taken.free(start, end) or (

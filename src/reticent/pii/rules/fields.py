@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from reticent.pii.rules.people import is_known, name_at
+from reticent.pii.rules.people import is_given, is_known, name_at
 from reticent.pii.rules.scan import Found, Scan
 
 _AFTER_LABEL = re.compile(r"[ \t.)]{0,3}[:=：][ \t\u00a0]{0,40}[\"'“]?")
@@ -37,7 +37,8 @@ def _names(scan: Scan) -> Iterator[Found]:
         if stop == first or (scan.is_label(first) and stop == first + 1):
             continue
         whole = stop > first + 1 and not scan.everyday(first)
-        if scan.gap(stop) == ", " and (given := name_at(scan, stop, sure=False)) > stop:
+        family_first = scan.gap(stop) == ", " and (stop == first + 1 or is_given(scan, stop))
+        if family_first and (given := name_at(scan, stop, sure=False)) > stop:
             stop = given
         if sure or whole or any(is_known(scan, at) and not scan.everyday(at) for at in range(first, stop)):
             yield scan.found(first, stop, "name", 0.9)

@@ -56,7 +56,10 @@ def _house_end(scan: Scan, first: int) -> int:
         key = scan.key(at)
         if scan.number(at):
             postcode = len(key) > 4 or (len(key) == 4 and stop > first and at == stop)
-            if postcode or (scan.listed("units", at + 1) and len(scan.key(at + 1)) > 1):
+            measure = scan.listed("units", at + 1) and (
+                len(scan.key(at + 1)) > 1 or (scan.gap(at + 1) == " " and not scan.capital(at + 1))
+            )
+            if postcode or measure:
                 break
             stop = at + 1
         elif scan.listed("house_words", at) or scan.listed("address_units", at):

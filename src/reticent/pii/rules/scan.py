@@ -32,7 +32,7 @@ class Scan:
         self.words = Words(text)
         self.key = self.words.key
         places = self.words.places
-        self._written = [text[start:end] for start, end in places]
+        self._written = self.words.written
         bounds = zip(
             [0, *(end for _, end in places)], [*(start for start, _ in places), len(text)], strict=True
         )
