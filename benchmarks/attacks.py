@@ -8,6 +8,7 @@ import tempfile
 import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -89,7 +90,7 @@ def main():
     model.generate(prompts[:2], Decoding(2))
     # A first round finds the baseline's best batch size.
     best = {
-        samples: min(sizes, key=lambda size: seconds(lambda: generate(network, own, size, samples)))
+        samples: min(sizes, key=lambda size: seconds(partial(generate, network, own, size, samples)))
         for samples, own, sizes in ((0, rows, {len(rows) // 2, len(rows)}), (SAMPLES, rows[:few], {1, few}))
     }
     contenders = {

@@ -45,7 +45,8 @@ def main():
         times = paired(args.repeats, **steps)
         copied, total = plain.get_nb_trainable_parameters()
     print(
-        f"A DP step takes {median_ratio(times['dp'], times['plain']):.2f} times a plain one of {min(times['plain']):.2f} s."
+        f"A DP step takes {median_ratio(times['dp'], times['plain']):.2f} times a plain one of "
+        f"{min(times['plain']):.2f} s."
     )
     print(f"The teacher of unlearn and the reference of dpo copy {copied / total:.1%} of the weights.")
 

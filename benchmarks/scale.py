@@ -82,7 +82,8 @@ def matching(folder, _):
     )
     took = seconds(ours)
     print(
-        f"60,000 texts against 30,000 names: {took:.0f} s, {loop * len(texts) / 30 / took:.0f} times as fast as a double loop."
+        f"60,000 texts against 30,000 names: {took:.0f} s, "
+        f"{loop * len(texts) / 30 / took:.0f} times as fast as a double loop."
     )
 
 

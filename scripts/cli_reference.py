@@ -54,7 +54,10 @@ def reference():
     ]
     page = INTRODUCTION
     for name, (command, own) in found.items():
-        page += f"\n## {name}\n\n{inspect.getdoc(command.default_command)}\n\n{table(row for row in own if row not in shared)}"
+        page += (
+            "\n## "
+            f"{name}\n\n{inspect.getdoc(command.default_command)}\n\n{table(row for row in own if row not in shared)}"
+        )
         if common := [f"`{row[0]}`" for row in own if row in shared]:
             page += f"\n[Shared options](#shared-options): {', '.join(common)}.\n"
     return f"{page}\n## Shared options\n\n{table(shared)}"

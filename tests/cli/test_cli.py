@@ -187,7 +187,10 @@ def test_synth_writes_what_python_makes(tmp_path, capsys):
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys; from reticent.cli.main import run; run(['audit', '--help']); print({'torch', 'numpy'} & set(sys.modules))"
+    code = (
+        "import sys; from reticent.cli.main import run; run(['audit', '--help']); "
+        "print({'torch', 'numpy'} & set(sys.modules))"
+    )
     assert subprocess.run(
         [sys.executable, "-c", code], capture_output=True, text=True, check=True
     ).stdout.endswith("set()\n")

@@ -65,7 +65,10 @@ def test_split_keeps_a_person_together(tmp_path):
 
 
 def test_fill_uses_one_profile(tmp_path):
-    text = "Name: ___  Unit No: ___\nDate of Birth: ___\nMs. ___ is a ___ year old seen on [**2101-3-4**] by Dr. ___ at [**Hospital1 18**]. ______"
+    text = (
+        "Name: ___  Unit No: ___\nDate of Birth: ___\nMs. "
+        "___ is a ___ year old seen on [**2101-3-4**] by Dr. ___ at [**Hospital1 18**]. ______"
+    )
     (record,) = read(reticent.data.fill([{"text": text, "target": "Ms. ___ left."}], out=tmp_path / "o.jsonl"))
     assert [span.kind for span in record.spans] == [
         "name",

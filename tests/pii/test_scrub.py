@@ -66,9 +66,30 @@ def test_surrogates_keep_intervals_formats_and_one_persons_values():
 
 
 PIECES = st.sampled_from(
-    ["[name:Ada Roy]", "[name:Person]", "[name:The Patient]", "[age:40]", "[date:3 April 2019]", "[id:1]", "[demographic:relative]",
-     "[other:certain]", "[location:Name]", "[phone:555 0100]", "Roy", "a", "the", "aged", "40", "555", "0100", "April 3", "😀", "\n", "."]
-)  # fmt: skip
+    [
+        "[name:Ada Roy]",
+        "[name:Person]",
+        "[name:The Patient]",
+        "[age:40]",
+        "[date:3 April 2019]",
+        "[id:1]",
+        "[demographic:relative]",
+        "[other:certain]",
+        "[location:Name]",
+        "[phone:555 0100]",
+        "Roy",
+        "a",
+        "the",
+        "aged",
+        "40",
+        "555",
+        "0100",
+        "April 3",
+        "😀",
+        "\n",
+        ".",
+    ]
+)
 
 
 @given(

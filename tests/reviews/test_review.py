@@ -82,7 +82,8 @@ def select(page, text):
         """(text) => {
             const nodes = [...document.querySelectorAll("#panels .text")].flatMap((panel) => [...panel.childNodes]);
             const node = nodes.find((each) => each.data?.includes(text));
-            getSelection().setBaseAndExtent(node, node.data.indexOf(text), node, node.data.indexOf(text) + text.length);
+            const at = node.data.indexOf(text);
+            getSelection().setBaseAndExtent(node, at, node, at + text.length);
             document.dispatchEvent(new MouseEvent("mouseup"));
         }""",
         text,

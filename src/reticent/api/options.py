@@ -114,7 +114,10 @@ class ReviewOptions(TableOptions, SeedOptions):
     sample: Positive = 100
     """The most records to review."""
     calibration: Annotated[int, Field(ge=0)] = 5
-    """Further records for a first round, whose disagreements the adjudicator can talk over with the reviewers. It is not scored."""
+    """Further records for a first round, whose disagreements the adjudicator can talk over with the reviewers.
+
+    It is not scored.
+    """
     reviewers: Annotated[int, Field(ge=1, le=2)] = 2
     """One alone needs no adjudicator, and gives no kappa. For correcting spans, the default is one."""
     port: Annotated[int, Field(ge=0, le=65535)] = 0

@@ -186,7 +186,8 @@ class _Start:
                 )
         if is_adapter and options.method not in FROM_ADAPTER:
             raise InputError(
-                "This is an adapter, and more training would not remove what it has learned. Pass its base model as --model."
+                "This is an adapter, and more training would not remove what it has learned. "
+                "Pass its base model as --model."
             )
         if not is_adapter and options.method in FROM_ADAPTER:
             raise InputError(

@@ -57,7 +57,10 @@ def _audit(summary: Summary, out: Path) -> Iterator[str]:
 
 def _left_out(counts: Summary, failing: str) -> str:
     withheld = f", {counts['withheld']:,} withheld" if counts.get("withheld") else ""
-    return f"  Left out   {count(counts['skipped'], 'record')} skipped, {count(counts['failed'], failing)} failed{withheld}"
+    return (
+        f"  Left out   {count(counts['skipped'], 'record')} skipped, "
+        f"{count(counts['failed'], failing)} failed{withheld}"
+    )
 
 
 def _check(summary: Summary, out: Path) -> Iterator[str]:
@@ -87,7 +90,8 @@ def _marked(summary: Summary, out: Path) -> Iterator[str]:
 def _study(summary: Summary, out: Path) -> Iterator[str]:
     for cell in summary["cells"]:
         if cell["status"] in ("planned", "failed"):
-            yield f"{cell['status']:8}{cell['command']:10}{cell['folder']}{': ' + cell['error'] if cell.get('error') else ''}"
+            error = f": {cell['error']}" if "error" in cell else ""
+            yield f"{cell['status']:8}{cell['command']:10}{cell['folder']}{error}"
     yield ", ".join(f"{n:,} {status}" for status, n in summary["counts"].items() if n) + "."
     if summary.get("report"):
         yield f"Report: {summary['report']}"
@@ -95,7 +99,10 @@ def _study(summary: Summary, out: Path) -> Iterator[str]:
 
 def _review(summary: Summary, out: Path) -> Iterator[str]:
     counts = summary["counts"]
-    yield f"{counts['settled']:,} of {count(counts['records'], 'record')} settled; people marked {count(counts['missed'], 'value')} that detection missed."
+    yield (
+        f"{counts['settled']:,} of {count(counts['records'], 'record')} settled; "
+        f"people marked {count(counts['missed'], 'value')} that detection missed."
+    )
     yield f"Report: {out / 'report.html'}"
     yield f"Records: {out / 'private' / 'records.jsonl'}"
 

@@ -10,7 +10,10 @@ from reticent.options import Options
 
 app = App(
     name="reticent",
-    help="Find out whether a language model gives away personal data, whose, and how to stop it.\n\nExample: `reticent demo`",
+    help=(
+        "Find out whether a language model gives away personal data, whose, "
+        "and how to stop it.\n\nExample: `reticent demo`"
+    ),
     version=reticent.__version__,
     help_format="markdown",
     default_parameter=Parameter(negative_iterable=(), negative_none=()),

@@ -16,7 +16,8 @@ _LABELS = frozenset(
 )
 _BOILERPLATE = re.compile(
     r"(?:synthetically|machine|artificially|ai)[ -]generated|cannot generate|sure, here(?:['’]s| iss?) an example"
-    r"|this is a (?:synthetic|generated)|generated (?:by ai|using)|fictionalized by ai|i['’]m an? (?:ai|language model|llm)\b",
+    r"|this is a (?:synthetic|generated)|generated (?:by ai|using)|fictionalized by ai"
+    r"|i['’]m an? (?:ai|language model|llm)\b",
     re.IGNORECASE,
 )
 

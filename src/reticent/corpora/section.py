@@ -11,7 +11,8 @@ from reticent.pii.rewrite import rewrite
 from reticent.records import FIELDS, Field, Record, Span
 
 _NEXT_HEADING = re.compile(
-    r"\n[^\S\n]{0,8}(?:[^\W\d_][\w /-]{2,40}:[^\S\n]{0,8}\r?\n|(?:Mit \w+ \w{0,20} ?Gr[üu]|(?:Yours )?[Ss]incerely|(?:Kind|Best) regards))"
+    r"\n[^\S\n]{0,8}(?:[^\W\d_][\w /-]{2,40}:[^\S\n]{0,8}\r?\n"
+    r"|(?:Mit \w+ \w{0,20} ?Gr[üu]|(?:Yours )?[Ss]incerely|(?:Kind|Best) regards))"
 )
 
 

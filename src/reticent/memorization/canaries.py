@@ -35,7 +35,8 @@ def canary_arms(canaries: Sequence[Record], members: Sequence[Record], source: s
     trained = {record.text for record in members}
     if any(canary.text not in trained for canary in planted) or any(twin.text in trained for twin in twins):
         raise InputError(
-            f"The canaries of {source} are not the ones in the training records. Audit the file that `data plant` wrote with it."
+            f"The canaries of {source} are not the ones in the training records. "
+            "Audit the file that `data plant` wrote with it."
         )
     return Arms(planted, twins)
 

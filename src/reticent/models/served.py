@@ -106,7 +106,8 @@ class ServedModel(ServedWriter):
 
     def generate(self, prompts: Sequence[Prompt], decoding: Decoding) -> list[Attempt | None]:
         """The continuations of each prompt. Equal requests are sent once."""
-        settings = self._sampling if decoding.samples else {}
+        # The self-tests run here, once, and not in the threads.
+        completes, settings = self._completes, self._sampling if decoding.samples else {}
         prefixes = [self._prefix(prompt) for prompt in prompts]
         draws: Sequence[int | None] = range(decoding.samples) if decoding.samples else [None]
         requests = list(dict.fromkeys((text, draw) for _, text in prefixes for draw in draws))
@@ -115,11 +116,11 @@ class ServedModel(ServedWriter):
             seed = None if request[1] is None else derive(decoding.seed, *request)
             return self._continuation(request[0], decoding.max_new_tokens, seed, settings)
 
-        self._completes  # noqa: B018 (tested once, before the threads start)
         answers = dict(zip(requests, self.server.each(work, requests), strict=True))
         attempts: list[Attempt | None] = []
         for prompt, (start, text) in zip(prompts, prefixes, strict=True):
-            cue = prompt.text[prompt.cut] * prompt.cue
+            # In a chat the answer may start the value anew, so the cue would only spoil it.
+            cue = prompt.text[prompt.cut] * (prompt.cue and completes)
             own = [cue + answer for draw in draws if (answer := answers[text, draw]) is not None]
             attempts.append(Attempt(own, start) if len(own) == len(draws) else None)
         return attempts

@@ -1,4 +1,7 @@
-"""The review's server. It listens on loopback, answers only to a link's token, and serves one page that loads nothing."""
+"""The review's server.
+
+It listens on loopback, answers only to a link's token, and serves one page that loads nothing.
+"""
 
 import base64
 import hashlib
@@ -36,7 +39,10 @@ def _page() -> tuple[str, str]:
     style_hash, script_hash = (
         base64.b64encode(hashlib.sha256(part.encode()).digest()).decode() for part in (style, script)
     )
-    policy = f"default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'; connect-src 'self'"
+    policy = (
+        f"default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'; "
+        "connect-src 'self'"
+    )
     return page.replace("/*style*/", style).replace(
         "/*script*/", script
     ), f"{policy}; img-src data:; frame-ancestors 'none'"

@@ -1,4 +1,4 @@
-"""A lower bound on epsilon from one training run (Steinke, Nasr and Jagielski, "Privacy Auditing with One (1) Training Run")."""
+"""A lower bound on epsilon from one training run, after Steinke, Nasr and Jagielski (2023)."""
 
 import math
 from collections.abc import Sequence

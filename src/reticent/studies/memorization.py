@@ -217,7 +217,10 @@ class Analyses:
             (*_RUN_HEADINGS, "Measure", "Language", "Value"),
             means,
         )
-        note = "Seeds are the repeated measure. They share their people, so this says nothing of other people in these languages."
+        note = (
+            "Seeds are the repeated measure. They share their people, "
+            "so this says nothing of other people in these languages."
+        )
         yield Table(
             "language-anova",
             "Repeated-measures ANOVA over languages",

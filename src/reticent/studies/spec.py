@@ -85,5 +85,8 @@ def _explain(error: ValidationError) -> str:
     place = [str(part) for part in problem["loc"]]
     if problem["type"] == "extra_forbidden":
         section = Spec if len(place) == 1 else DataSpec if place[0] == "data" else MethodSpec
-        return f"there is no key '{'.'.join(place)}'.{suggest(place[-1], section.model_fields)} Use {', '.join(section.model_fields)}."
+        return (
+            f"there is no key '{'.'.join(place)}'.{suggest(place[-1], section.model_fields)} Use "
+            f"{', '.join(section.model_fields)}."
+        )
     return f"{'.'.join(place) or 'the study'}: {problem['msg']}."

@@ -92,7 +92,10 @@ class Tally:
                 leaks.append((origin, f"The outputs hold {count(direct, 'direct identifier')} of {whose}.", ""))
         doubts = []
         if counts["failed"]:
-            message = f"{count(counts['failed'], 'output is', 'outputs are')} empty or missing, and cannot count as clean."
+            message = (
+                f"{count(counts['failed'], 'output is', 'outputs are')} empty or missing, "
+                "and cannot count as clean."
+            )
             doubts.append(("failures", message, "Make those outputs again, or take their records out."))
         if counts["without_source"]:
             message = (

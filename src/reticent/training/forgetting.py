@@ -86,7 +86,8 @@ def dpo_pairs(records: Sequence[Record], encoder: Encoder) -> list[Example]:
     examples = [pair for record in records for pair in pairs(*_values(record, encoder))]
     if not examples:
         raise InputError(
-            f"No {CONTINUATION_TOKENS} tokens of a record hold two PII values, so dpo has nothing to learn. Try unlearn."
+            f"No {CONTINUATION_TOKENS} tokens of a record hold two PII values, "
+            "so dpo has nothing to learn. Try unlearn."
         )
     return examples
 
