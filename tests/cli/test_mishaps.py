@@ -1,0 +1,80 @@
+import errno
+import os
+import shutil
+import signal
+import time
+
+import pytest
+import torch
+from safetensors.torch import load_file
+
+import reticent
+from tests.support import cli, marked, program, write
+
+ROWS = [marked("[name:Chidi Okafor] left.", id=str(n), output="Okafor left.") for n in range(3)]
+COMMANDS = [("check", "run"), ("detect", "o.jsonl"), ("scrub", "o.jsonl")]
+
+
+def files(folder):
+    return sorted(path.name for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
+
+
+@pytest.mark.parametrize(("command", "out"), COMMANDS)
+def test_a_full_disk_leaves_nothing_half_written(tmp_path, capsys, monkeypatch, command, out):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    data = write(tmp_path / "d.jsonl", ROWS)
+    monkeypatch.setattr(os, "fsync", full)
+    status, _, error = cli(capsys, command, data, "--detector", "none", "--out", tmp_path / out)
+    assert (status, "No space left" in error, files(tmp_path)) == (2, True, ["d.jsonl"])
+
+
+@pytest.mark.parametrize(("command", "out"), COMMANDS)
+def test_a_place_that_cannot_be_written_and_an_input_as_out(tmp_path, capsys, command, out):
+    data = write(tmp_path / "d.jsonl", ROWS)
+    before = data.read_bytes()
+    for place in (data / out, data, tmp_path):
+        assert cli(capsys, command, data, "--detector", "none", "--out", place)[0] == 2
+    assert (data.read_bytes(), files(tmp_path)) == (before, ["d.jsonl"])
+
+
+def test_ctrl_c_leaves_the_old_file(tmp_path):
+    data, out = (
+        write(tmp_path / "d.jsonl", [{"text": "Mr Okafor left. " * 20}] * 20_000),
+        write(tmp_path / "o.jsonl", [{"old": 1}]),
+    )
+    process = program(
+        "detect",
+        data,
+        "--detector",
+        "rules",
+        "--out",
+        out,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    )
+    while not any(path.stat().st_size for path in tmp_path.glob(".*.partial")):
+        assert process.poll() is None
+        time.sleep(0.02)
+    process.send_signal(signal.SIGINT)
+    _, error = process.communicate()
+    assert (process.returncode, "Traceback" in error) == (130, False)
+    assert (out.read_text(), files(tmp_path)) == ('{"old": 1}\n', ["d.jsonl", "o.jsonl"])
+
+
+def test_pickles_and_a_models_own_code_need_their_flags(tmp_path, model_folder, records):
+    pickled, custom = (shutil.copytree(model_folder(), tmp_path / name) for name in ("pickled", "custom"))
+    torch.save(load_file(pickled / "model.safetensors"), pickled / "pytorch_model.bin")
+    (pickled / "model.safetensors").unlink()
+    (custom / "config.json").write_text(
+        '{"model_type": "own", "auto_map": {"AutoConfig": "own.C", "AutoModelForCausalLM": "own.M"}}'
+    )
+    (custom / "own.py").write_text(f"open(r'{tmp_path / 'ran'}', 'w')")
+    for model, flag in ((pickled, "--allow-pickle"), (custom, "--trust-remote-code")):
+        with pytest.raises(reticent.InputError, match=flag):
+            reticent.audit(records, model=model, out=tmp_path / "run")
+    assert not (tmp_path / "ran").exists()
+    assert (
+        reticent.audit(records[:4], model=pickled, out=tmp_path / "run", allow_pickle=True)["counts"]["failed"]
+        == 0
+    )

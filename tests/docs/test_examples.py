@@ -1,0 +1,99 @@
+"""The manual's examples, with tiny models in place of the named ones."""
+
+import inspect
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+
+import reticent
+from reticent.cli.commands import app
+from scripts import cli_reference
+from tests.support import cli
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, *languages):
+    found = re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+    return [(language, code) for language, code in found if language in languages]
+
+
+@pytest.fixture(scope="module")
+def tagger(tmp_path_factory, tokenizer):
+    folder = tmp_path_factory.mktemp("tagger")
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    model = transformers.BertForTokenClassification(
+        transformers.BertConfig(vocab_size=len(tokenizer), id2label={0: "O", 1: "B-PER"}, **sizes)
+    )
+    model.classifier.bias.data = torch.tensor([9.0, 0.0])
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if blocks(page, "sh", "python")], ids=lambda page: page.stem
+)
+def test_the_examples_run_with_sockets_blocked(
+    page, tmp_path, monkeypatch, capsys, no_sockets, model_folder, chat_model, tagger
+):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("reticent.pii.detect.DEFAULT_NER", str(tagger))
+    for language, written in blocks(page, "sh", "python"):
+        code = written.replace("EleutherAI/pythia-70m", str(model_folder())).replace(
+            "HuggingFaceTB/SmolLM2-135M-Instruct", str(chat_model)
+        )
+        if language == "python":
+            exec(code, {})
+        for line in re.sub(r"--records \d\d\d", "--records 60", code).splitlines() if language == "sh" else ():
+            status, _, error = cli(capsys, *shlex.split(line)[1:])
+            assert status == 0, (line, error)
+    assert no_sockets == []
+
+
+def test_every_other_example_parses():
+    lines = [line for page in PAGES for _, code in blocks(page, "console") for line in code.splitlines()]
+    for name, command in cli_reference.commands(app, "reticent"):
+        (example,) = re.findall(r"Example: `(.*)`", inspect.getdoc(command.default_command))
+        assert example.startswith(name)
+        lines.append(example)
+    for words in (shlex.split(line, comments=True) for line in lines):
+        if "reticent" in words:
+            assert app.parse_args(words[words.index("reticent") + 1 :], exit_on_error=False)[0]
+
+
+def test_the_guides_study_is_valid(tmp_path):
+    (tmp_path / "s.yaml").write_text(blocks(ROOT / "docs/studies.md", "yaml")[0][1])
+    assert reticent.study(tmp_path / "s.yaml", dry_run=True)["counts"]["planned"] == 36
+
+
+def test_the_command_reference_is_up_to_date():
+    assert cli_reference.PAGE.read_text("utf-8") == cli_reference.reference(), "run `make docs`"
+
+
+def test_the_public_names_are_the_documented_ones():
+    rows = (
+        line.split("|")[1]
+        for line in (ROOT / "docs/python.md").read_text().splitlines()
+        if line.startswith("| `")
+    )
+    assert {name for row in rows for name in re.findall(r"`(\w+)`", row)} | {
+        "InputError",
+        "ModelError",
+        "WithheldError",
+    } == set(reticent.__all__)
+    assert all(getattr(reticent, name).__doc__ for name in reticent.__all__)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        headings = re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else []
+        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], anchor
