@@ -86,3 +86,38 @@ def test_nothing_heavy_is_loaded(tmp_path):
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, check=False).returncode == 0
     assert (tmp_path / "run/summary.json").exists()
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell"),
+    [
+        ("date", "18356"),
+        ("date", "04/03/1950"),
+        ("date", "03/04/1950"),
+        ("age", "6.80E+01"),
+        ("age", "ca. 68"),
+        ("age", 68.0),
+    ],
+)
+def test_known_values_as_spreadsheets_save_them(tmp_path, kind, cell):
+    row = {"text": "Er ist krank.", "output": "Er ist 68 Jahre alt, geboren am 3. April 1950.", "cell": cell}
+    assert (
+        reticent.check([row], out=tmp_path, known={"cell": kind}, detector="none", language="de")["verdict"]
+        == "leak"
+    )
+
+
+def test_a_word_that_resembles_another_records_given_name_is_no_leak(tmp_path):
+    records = [
+        marked("[name:Albert]", id="a", output="Fine."),
+        marked("[name:Uma]", id="b", output="Alert and well."),
+    ]
+    assert reticent.check(records, out=tmp_path, detector="none")["verdict"] == "no_leak_found"
+
+
+def test_another_records_misspelt_name_is_a_leak(tmp_path):
+    records = [
+        marked("[name:Greta Lindqvist]", id="a", output="Fine."),
+        marked("[name:Uma]", id="b", output="On Greta Lindquist"),
+    ]
+    assert reticent.check(records, out=tmp_path, detector="none")["by_origin"]["other_record"]["direct"] == 1

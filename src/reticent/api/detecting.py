@@ -1,16 +1,18 @@
 """Detection as a step of other commands."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from reticent.api.opening import open_writer
+from reticent.console import count, log
 from reticent.pii.detect import Detection, Mark, Text, texts_of, with_marks
 from reticent.pii.locate import locate
 from reticent.pii.options import DetectorOptions
 from reticent.records import Record
-from reticent.runs.folder import DETECTIONS, RunFolder
+from reticent.runs.folder import DETECTIONS, FORMAT, RunFolder
 from reticent.runs.hashes import hash_values
 from reticent.runs.journal import Journal
 from reticent.runs.team import Team
@@ -77,3 +79,34 @@ def finder_for(arms: Arms, options: DetectorOptions) -> Finder:
     return Finder(
         options.model_copy(update={"detector": ("none",)}) if trusted and not options.detector else options
     )
+
+
+class SpanCounts:
+    """What `detect` and `scrub` say of the records that went through them."""
+
+    def __init__(self) -> None:
+        self.counts = Counter(records=0, skipped=0, failed=0, spans=0, without_pii=0)
+        self._kinds: Counter[str] = Counter()
+
+    def add(self, record: Record) -> None:
+        """Count a located record."""
+        empty = not record.text.strip()
+        self.counts.update(
+            records=1, skipped=int(empty), spans=len(record.spans), without_pii=int(not record.spans)
+        )
+        self._kinds.update(span.kind for span in record.spans)
+
+    def summary(self, command: str, finder: Finder, warnings: Sequence[str] = ()) -> dict[str, Any]:
+        """The summary, whose new warnings are logged too."""
+        if skipped := self.counts["skipped"]:
+            warnings = [
+                *warnings,
+                f"No text in {count(skipped, 'row')}. Check for a total or a note in the table.",
+            ]
+        for warning in warnings:
+            log.warning("%s", warning)
+        head = {"format": FORMAT, "command": command, "detectors": finder.names, "counts": dict(self.counts)}
+        return head | {
+            "by_kind": dict(self._kinds.most_common()),
+            "warnings": [*finder.detection.warnings(), *warnings],
+        }

@@ -1,16 +1,14 @@
 """`reticent.scrub`."""
 
-from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 from reticent.api.common import StrPath, Summary
-from reticent.api.detecting import Finder, chunks
+from reticent.api.detecting import Finder, SpanCounts, chunks
 from reticent.api.options import ScrubOptions
-from reticent.console import count, log, progress
+from reticent.console import count, progress
 from reticent.pii.scrub import scrub_record
 from reticent.runs.files import records_path, write_json_lines
-from reticent.runs.folder import FORMAT
 from reticent.seeds import derive
 from reticent.tables.read import Data, path_of, read_records
 from reticent.tables.write import record_row
@@ -30,7 +28,7 @@ def scrub(data: Data, *, out: StrPath, **options: Any) -> Summary:
     settings = ScrubOptions.parse({"with_" if name == "with" else name: each for name, each in options.items()})
     path = records_path(out, path_of(data), settings.known_file)
     finder = Finder(settings)
-    counts, kinds = Counter(records=0, skipped=0, failed=0, spans=0, without_pii=0), Counter[str]()
+    tally = SpanCounts()
     columns: set[str] = set()
 
     def rows() -> Iterator[dict[str, Any]]:
@@ -40,8 +38,7 @@ def scrub(data: Data, *, out: StrPath, **options: Any) -> Summary:
                 # The true texts go into the key, so that the seed alone does not undo a shift of dates.
                 key = key or derive(settings.seed, [record.text for record in chunk])
                 for record in finder.records(chunk):
-                    counts.update(records=1, spans=len(record.spans), without_pii=int(not record.spans))
-                    kinds.update(span.kind for span in record.spans)
+                    tally.add(record)
                     columns.update(record.extra, ["output"] * (record.output is not None))
                     yield record_row(scrub_record(record, settings.with_, settings.domain, key))
                 advance(len(chunk))
@@ -53,11 +50,6 @@ def scrub(data: Data, *, out: StrPath, **options: Any) -> Summary:
             f"{count(len(columns), 'other column')} lost the values of text and target, but were not searched "
             "for more. Name any that hold PII with --known, which drops them."
         )
-    if counts["without_pii"]:
-        warnings.append(
-            f"No PII was found in {count(counts['without_pii'], 'record')}, which stay as they were."
-        )
-    for warning in warnings:
-        log.warning("%s", warning)
-    summary = {"format": FORMAT, "command": "scrub", "detectors": finder.names, "counts": dict(counts)}
-    return summary | {"by_kind": dict(kinds.most_common()), "warnings": finder.detection.warnings() + warnings}
+    if bare := tally.counts["without_pii"]:
+        warnings.append(f"No PII was found in {count(bare, 'record')}, so nothing in them was replaced.")
+    return tally.summary("scrub", finder, warnings)

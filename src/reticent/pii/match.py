@@ -137,8 +137,8 @@ class Matcher:
             self._waiting_codes.append(index)
         elif value.kind == "date":
             for mention in find_dates(words, vocabulary):
-                ambiguous = vocabulary.setting("month_first") and "." not in value.text
-                for day in mention.readings if ambiguous else mention.readings[:1]:
+                # A table's 04/03/1950 follows the settings of a spreadsheet, not the language of the text.
+                for day in mention.readings[:1] if "." in value.text else mention.readings:
                     self._days.setdefault(day[1:], []).append((index, day))
 
     def _add_age(self, index: int, words: Words, vocabulary: Language) -> bool:
@@ -146,6 +146,8 @@ class Matcher:
         years = bare_number(words, vocabulary)
         if years is None:
             years = next((age.years for age in find_ages(words, vocabulary)), None)
+        if years is None and len(words.numbers) == 1 and words.numbers[0] == len(words) - 1:
+            years = bare_number(Words(words.keys[-1]), vocabulary)  # "about 68"
         if years is not None:
             self._ages.setdefault(years, []).append(index)
         return years is not None and (len(words) == 1 or words.keys[-1] in vocabulary.phrases("years"))

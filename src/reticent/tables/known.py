@@ -1,7 +1,9 @@
 """Known values: from a row's own columns, and from a separate table of people."""
 
+import datetime
 import re
 from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -17,15 +19,27 @@ from reticent.tables.rows import file_rows
 _BLANKS = frozenset({"N/A", "n/a", "NA", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "-", "?"})
 
 
+_SPREADSHEET_DAY_0 = datetime.date(1899, 12, 30)
+
+
 def known_values(cell: Any, kind: str) -> Iterator[Known]:
     """The values in one cell. An empty cell has none."""
     for item in cell if isinstance(cell, list | tuple) else [cell]:
         value = as_key(item)
         if value is None or value in _BLANKS:
             continue
-        if kind != "secret" and re.fullmatch(r"\d[.,]\d+E\+\d+", value):
+        yield Known(kind, value if kind == "secret" else _as_meant(value, kind))
+
+
+def _as_meant(value: str, kind: str) -> str:
+    """Undo what a spreadsheet does to numbers and dates."""
+    if scientific := re.fullmatch(r"\d[.,](\d{1,30})[Ee]\+(\d{1,2})", value):
+        if int(scientific[2]) > len(scientific[1]):
             raise BadRowError(f"a spreadsheet rounded its {kind} to the form 1.2E+11. Export it as text")
-        yield Known(kind, value)
+        value = str(int(Decimal(value.replace(",", "."))))
+    if kind == "date" and re.fullmatch(r"[1-6]\d{4}(?:\.\d+)?", value):
+        return (_SPREADSHEET_DAY_0 + datetime.timedelta(int(value[:5]))).isoformat()
+    return value
 
 
 class PeopleTable:
