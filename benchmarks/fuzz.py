@@ -119,7 +119,7 @@ def spans(data):
 
 
 def dates(data):
-    code = data.PickValueInList(supported())
+    code = data.PickValueInList(list(supported()))
     words = Words(
         text_of(
             data,

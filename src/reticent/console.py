@@ -53,3 +53,15 @@ def _progress_lines(title: str, total: int | None, first: int) -> Callable[[int]
             log.info("%s: %d of %d, about %d s left", title, done, total, left)
 
     return advance
+
+
+@contextmanager
+def root_logger_untouched() -> Iterator[None]:
+    """Some libraries configure the root logger, which belongs to the application."""
+    root = logging.getLogger()
+    handlers, level = root.handlers[:], root.level
+    try:
+        yield
+    finally:
+        root.handlers[:] = handlers
+        root.setLevel(level)

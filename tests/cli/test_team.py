@@ -63,3 +63,17 @@ def test_two_processes_give_the_same_training(tmp_path, records, model_folder):
         atol=2e-5,
         rtol=0,
     )
+
+
+def test_two_processes_train_with_dp(tmp_path, records, model_folder):
+    flags = ("--method", "dp", "--epochs", 1, "--batch-size", 2)
+    summary = in_two_processes(
+        "train",
+        write(tmp_path / "d.jsonl", records),
+        "--model",
+        model_folder(),
+        "--out",
+        tmp_path / "a",
+        *flags,
+    )
+    assert (summary["privacy"]["steps"], round(summary["privacy"]["epsilon"])) == (24, 6)

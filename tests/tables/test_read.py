@@ -214,3 +214,9 @@ def test_a_person_in_both_arms_is_a_member():
 def test_repr_shows_no_value():
     record = marked("[name:Okafor]", id="Okafor", subject="Okafor", known=(Known("name", "Okafor"),))
     assert "Okafor" not in repr([record, record.known, record.spans])
+
+
+@pytest.mark.parametrize("score", [10**400, float("nan"), float("inf")])
+def test_a_score_that_is_no_usable_number_is_dropped(score):
+    (record,) = read([{"text": "Ada", "spans": [{"start": 0, "end": 3, "kind": "name", "score": score}]}])
+    assert record.spans[0].score is None

@@ -82,6 +82,8 @@ def audit(
                     Evidence(folder.private, "canaries."),
                 )
             )
+        if team.leads:
+            evidence.belongs_to(plan)
         _ask(opened, work, settings)
         if team.leads:
             results, privacy = (

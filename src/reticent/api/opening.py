@@ -93,12 +93,14 @@ def training_manifest(source: Source) -> dict[str, Any]:
 
 
 def _from_source(source: Source, options: ModelOptions, window: int, quantized: bool = False) -> Opened:
-    from reticent.models.loading import load_network, load_tokenizer, pick_device
+    from reticent.models.loading import load_config, load_network, load_tokenizer, pick_device
     from reticent.models.local import LocalModel, Weights
 
     tokenizer = load_tokenizer(source.name, source.tokenizer_folder, options)
     weights = Weights(
-        lambda: load_network(source, options, len(tokenizer), quantize=quantized), pick_device(options.device)
+        lambda: load_network(source, options, len(tokenizer), quantize=quantized),
+        pick_device(options.device),
+        lambda: load_config(source, options),
     )
 
     def view(of: Source, adapter_off: bool) -> LocalModel:

@@ -19,7 +19,7 @@ from reticent.api.options import (
     TrainOptions,
 )
 from reticent.cli.data import data_app
-from reticent.cli.output import show
+from reticent.cli.output import show, show_file
 from reticent.cli.parameters import (
     FLAT,
     Data,
@@ -203,12 +203,13 @@ def report(
     *runs: Annotated[Path, Parameter(help="Finished run folders, the earliest first.")],
     out: Annotated[Path, Parameter(help="The page to write.")] = Path("report.html"),
     reveal: Annotated[bool, Parameter(negative=(), help="Show PII values.")] = False,
+    json: Json = False,
 ) -> None:
     """Write a run's report again, or set several runs side by side.
 
     Example: `reticent report runs/before runs/after --out comparison.html`
     """
-    sys.stdout.write(f"Report: {reticent.report(*runs, out=out, reveal=reveal)}\n")
+    show_file(reticent.report(*runs, out=out, reveal=reveal), "Report", as_json=json)
 
 
 @app.command(sort_key=10)

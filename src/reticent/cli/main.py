@@ -36,7 +36,7 @@ def run(arguments: Sequence[str]) -> int:
     handler.setFormatter(_Formatter())
     log.addHandler(handler)
     log.setLevel(logging.INFO)
-    log.propagate = False  # Opacus gives the root logger a handler, which would repeat every message.
+    log.propagate = False  # A handler that a library gives the root logger would repeat every message.
     try:
         return int(app(list(arguments), exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:

@@ -24,9 +24,9 @@ def show(summary: Summary, out: Path, *, as_json: bool, gate: bool = False) -> i
     return GATE[summary["verdict"]] if gate else 0
 
 
-def show_file(path: Path, *, as_json: bool) -> None:
-    """Print where a file of records is."""
-    sys.stdout.write(json.dumps({"out": str(path)}) + "\n" if as_json else f"Records: {path}\n")
+def show_file(path: Path, what: str = "Records", *, as_json: bool) -> None:
+    """Print where a file is."""
+    sys.stdout.write(json.dumps({"out": str(path)}) + "\n" if as_json else f"{what}: {path}\n")
 
 
 def _verdict(summary: Summary) -> Iterator[str]:

@@ -7,10 +7,14 @@ from pathlib import Path
 from typing import Any, Literal
 from zlib import crc32
 
+from reticent.errors import InputError
 from reticent.memorization.frames import AROUND_PREFIX, FROM_PAIRS, Frame, PrefixStart, make_frame
 from reticent.memorization.options import AttackName, ProbingOptions
 from reticent.memorization.probes import Plan, Probe, choose_probes
 from reticent.models.protocol import Attempt, Decoding, Model, Prompt, Score
+from reticent.runs.files import read_json, write_json
+from reticent.runs.folder import PLAN
+from reticent.runs.hashes import hash_values
 from reticent.runs.journal import Journal
 
 Role = Literal["model", "base"]
@@ -58,6 +62,18 @@ class Evidence:
     def __init__(self, folder: Path, prefix: str = "") -> None:
         self._folder, self._prefix = folder, prefix
         self._journals: dict[str, Journal] = {}
+
+    def belongs_to(self, plan: Plan) -> None:
+        """Answers are filed by the probes' numbers, so they must never meet other probes."""
+        path, stamp = (
+            self._folder / f"{self._prefix}{PLAN}",
+            hash_values((key, p.text, p.ranges) for key, p in plan.passages.items()),
+        )
+        if path.exists() and read_json(path).get("hash") != stamp and any(self._folder.glob("*.model.jsonl")):
+            raise InputError(
+                f"{self._folder.parent} holds a run on other spans: a detector has changed. Choose another --out."
+            )
+        write_json(path, {"hash": stamp}, private=True)
 
     def journal(self, role: Role, attack: Attack | None = None) -> Journal:
         """The answers of one model to one attack, or to the likelihood test."""

@@ -155,6 +155,14 @@ def hash_weights(network: Network) -> str:
     return digest.hexdigest()
 
 
-def context_length(network: Network) -> int:
+def load_config(source: Source, options: ModelOptions) -> Any:
+    """The configuration of a model, or of an adapter's base."""
+    with loading(source.name):
+        return transformers.AutoConfig.from_pretrained(
+            (source.base or source).folder, trust_remote_code=options.trust_remote_code
+        )
+
+
+def context_length(config: Any) -> int:
     """The most tokens that the model takes."""
-    return int(getattr(network.config.get_text_config(), "max_position_embeddings", None) or 2048)
+    return int(getattr(config.get_text_config(), "max_position_embeddings", None) or 2048)

@@ -36,8 +36,11 @@ _BUDGET_TOKENS_PER_ROW = 6
 class Weights:
     """A network that loads on first use, so that judging a finished run again loads none."""
 
-    def __init__(self, load: Callable[[], Network], device: torch.device) -> None:
+    def __init__(
+        self, load: Callable[[], Network], device: torch.device, config: Callable[[], Any] | None = None
+    ) -> None:
         self.device = device
+        self.config = config or (lambda: self.get().config)
         self._load = load
         self._network: Network | None = None
 
@@ -121,13 +124,13 @@ class LocalModel:
     def score(self, passages: Sequence[Passage]) -> list[list[Score] | None]:
         """A score for each range of each passage."""
         with self._running() as network:
-            window = min(self._window, context_length(network))
+            window = min(self._window, context_length(network.config))
             return scoring.score_passages(network, self.tokens, passages, window, self._budget)
 
     def emission(self, prompts: Sequence[Prompt]) -> list[float | None]:
         """The log-probability that sampling writes each prompt's value at once."""
         with self._running() as network:
-            room = context_length(network)
+            room = context_length(network.config)
             cuts = [
                 cut if cut and len(cut.request.header + cut.request.body + cut.value) <= room else None
                 for cut in self.tokens.cut(prompts, room - min(64, room // 2))
@@ -168,7 +171,7 @@ class LocalModel:
 
     @cached_property
     def _context(self) -> int:
-        own = context_length(self.weights.get())
+        own = context_length(self.weights.config())
         return min(own, getattr(self._options, "context_tokens", None) or own)
 
     def _continue(

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from reticent.console import log
+from reticent.console import log, root_logger_untouched
 from reticent.errors import InputError, ModelError
 from reticent.models.options import ModelOptions
 from reticent.models.source import Source, find_source
@@ -106,7 +106,8 @@ def _int8_engine(source: Source, options: ModelOptions) -> tuple[Tokenizer, Engi
         log.info("Converting %s for this CPU, which is needed once.", source.name)
         tokenizer, network = _load(source, options)
         try:
-            _convert(tokenizer, network, folder)
+            with root_logger_untouched():
+                _convert(tokenizer, network, folder)
         except Exception as error:  # Exporters fail in many ways, and the plain model still works.
             log.warning("%s runs unconverted, which is slower (%s).", source.name, type(error).__name__)
             return None

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from reticent.console import log
+from reticent.errors import ReticentError
 from reticent.models.protocol import Writer
 from reticent.pii import adapters, names
 from reticent.pii.adapters import Detector
@@ -53,7 +54,10 @@ class Detection:
             from reticent.pii.ner import Ner
 
             name = model or DEFAULT_NER
-            return Ner(Tagger(name, self._options), DEFAULT_NER_LANGUAGE if name == DEFAULT_NER else None)
+            try:
+                return Ner(Tagger(name, self._options), DEFAULT_NER_LANGUAGE if name == DEFAULT_NER else None)
+            except ReticentError as error:
+                raise type(error)(f"{error} --detector rules needs no model, and finds fewer names.") from None
         if family == "llm":
             from reticent.pii.labeller import Labeller
 

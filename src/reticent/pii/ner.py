@@ -145,6 +145,12 @@ class Ner:
             if not self._only_proper_nouns:
                 yield scan.found(first, stop, kind, score)
             elif self._believable(scan, first, stop, kind, score):
+                # A number right before a place is a house number, unless it is a year.
+                numbered = (
+                    scan.number(first - 1) and scan.gap(first) == " " and scan.gap(first - 1)[-1:] in " \n"
+                )
+                if kind == "location" and numbered and len(scan.key(first - 1)) < 4:
+                    first, kind = first - 1, "address"
                 yield scan.found(
                     people.titles_before(scan, first) if kind == "name" else first, stop, kind, score
                 )

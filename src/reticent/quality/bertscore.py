@@ -5,7 +5,7 @@ from typing import Any
 import torch
 import transformers
 
-from reticent.models.loading import load_tokenizer, loading, pick_device
+from reticent.models.loading import load_config, load_tokenizer, loading, pick_device
 from reticent.models.options import ModelOptions
 from reticent.models.source import find_source
 
@@ -27,9 +27,7 @@ class BertScore:
         source = find_source(name, options)
         self._tokenizer = load_tokenizer(name, source.folder, options)
         with loading(name):
-            config = transformers.AutoConfig.from_pretrained(
-                source.folder, trust_remote_code=options.trust_remote_code
-            )
+            config = load_config(source, options)
             config.num_hidden_layers = _LAYERS.get(
                 name.rpartition("/")[2], max(1, round(config.num_hidden_layers * 10 / 12))
             )

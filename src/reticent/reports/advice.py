@@ -92,7 +92,10 @@ def after_check(summary: Mapping[str, Any], manifest: Mapping[str, Any], folder:
     steps = [Step("Do not pass these outputs on."), Step("See each leak beside its source:", look)]
     if summary.get("method") != "guarded":
         model = manifest.get("model", "YOUR_MODEL")
-        guarded = command("summarize", manifest, model=model, output_column=None, out=f"{folder}-guarded")
+        detectors = [name for name in manifest["arguments"].get("detector", []) if name != "none"]
+        guarded = command(
+            "summarize", manifest, model=model, output_column=None, detector=detectors, out=f"{folder}-guarded"
+        )
         steps.append(
             Step("Summarize behind the guard, so that the model never sees a detected value:", guarded)
         )

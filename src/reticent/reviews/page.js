@@ -7,6 +7,8 @@ const QUESTIONS = {
 };
 const CHOICES = ["first", "second", "both", "neither"];
 const RETRY_MILLISECONDS = 2000;
+// A selection that ends inside a word takes all of it, in scripts that have spaces.
+const IN_WORD = /[\p{Script=Latin}\p{Script=Cyrillic}\p{Script=Greek}]/u;
 const token = new URLSearchParams(location.search).get("token");
 const byId = (id) => document.getElementById(id);
 const capitalized = (word) => word[0].toUpperCase() + word.slice(1);
@@ -135,6 +137,9 @@ function markSelection() {
   while (start < end && !characters[end - 1].trim()) end -= 1;
   selection.removeAllRanges();
   if (start >= end) return;
+  const inWord = (at) => IN_WORD.test(characters[at - 1] ?? "") && IN_WORD.test(characters[at] ?? "");
+  while (inWord(start)) start -= 1;
+  while (inWord(end)) end += 1;
   const apart = view.answer.marks.filter((mark) => mark.panel !== panel || mark.end <= start || mark.start >= end);
   setMarks([...apart, { panel, start, end, kind: byId("kind").value }]);
 }

@@ -18,6 +18,7 @@ FORMAT = 1
 MANIFEST, SUMMARY, FINDINGS, REPORT = "manifest.json", "summary.json", "findings.jsonl", "report.html"
 
 DETECTIONS, TEXTS, FORGOTTEN = "detections.jsonl", "texts.jsonl", "forgotten.json"
+PLAN = "plan.json"
 _LOCK = ".lock"
 _PACKAGES = ("reticent", "torch", "transformers", "peft", "accelerate", "faker")
 
@@ -80,7 +81,9 @@ def refuse_changes(folder: RunFolder, manifest: Mapping[str, Any]) -> None:
     stored = folder.manifest()
     if stored["command"] != manifest["command"]:
         raise InputError(f"{folder.path} holds a run of '{stored['command']}'. Choose another --out.")
-    if not (folder.path / SUMMARY).exists() and not any(p.name != DETECTIONS for p in folder.private.glob("*")):
+    if not (folder.path / SUMMARY).exists() and not any(
+        p.name not in (DETECTIONS, PLAN) for p in folder.private.glob("*")
+    ):
         return  # The first try got no answer from a model, so there is nothing to mix up.
     changes = [
         f"{flag(name)} was {stored['settings'][name]} and is now {value}"

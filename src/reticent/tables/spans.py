@@ -11,6 +11,7 @@ from reticent.tables.cells import BadRowError, as_key
 from reticent.tables.forms import Content, default_part, part_names
 
 _IDENTIFIERS: dict[str, Identifier] = {"direct": "direct", "quasi": "quasi"}
+_LARGEST_SCORE = 1e9
 _TARGET_NAMES = ("target", "completion", "output")
 
 
@@ -69,7 +70,7 @@ def parse_span(item: Mapping[str, Any], number: int, content: Content, labels: L
         identifier=_IDENTIFIERS.get(identifier.lower().removesuffix("_identifier")),
         label=None if label == kind else label,
         detector=as_key(item.get("detector")),
-        score=float(score) if isinstance(score, int | float) else None,
+        score=float(score) if isinstance(score, int | float) and abs(score) < _LARGEST_SCORE else None,
     )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from accelerate import Accelerator
 
-from reticent.console import count, log
+from reticent.console import count, log, root_logger_untouched
 from reticent.models.batching import Budget
 from reticent.models.loading import Network, context_length
 from reticent.models.tokens import Tokens
@@ -45,7 +45,9 @@ class Job:
 def run_training(job: Job) -> dict[str, Any]:
     """Train, save the adapter, and return the figures of the summary."""
     options, members = job.options, job.arms.members
-    encoder = Encoder(job.tokens, job.layout, options, min(options.max_tokens, context_length(job.network)))
+    encoder = Encoder(
+        job.tokens, job.layout, options, min(options.max_tokens, context_length(job.network.config))
+    )
     records, shortened = usable_records(members, encoder)
     plan = sft_plan(records, job.arms.holdout, encoder)
     warnings = _warnings(job, len(members) - len(records), shortened, bool(plan.validation))
@@ -58,7 +60,8 @@ def run_training(job: Job) -> dict[str, Any]:
         masks = Masks(network, 0.0 if options.method == "dpo" else options.lora_dropout, options.seed)
         parts = network, masks, accelerator, Budget.for_device(network.device, job.batch_tokens)
         if options.method == "dp":
-            from reticent.training import dp
+            with root_logger_untouched():
+                from reticent.training import dp
 
             plan, mechanism = dp.dp_plan(dp.units_of(records, options.unit), plan, encoder)
             state = Loop(dp.PrivateGradients(*parts, mechanism), options).run(plan, job.checkpoint)

@@ -17,7 +17,7 @@ _PHONE = re.compile(r"[+(]{0,2}\d{1,15}+(?:[ ()./\u00a0–-]{1,3}\d{1,12}+){0,8}
 _WARD = re.compile(r"[A-Z]{0,4}[ -]?\d{1,3}[A-Za-z]?(?![\w/]|[.,]\d)")
 _SECRET = re.compile(r"[^\s\"'”]{3,200}")
 _WORD = re.compile(r"[\w.@-]{3,64}")
-_CODE_KINDS = {"id": 3, "phone": 4, "account": 4, "postcode": 4, "date": 4}
+_CODE_KINDS = {"id": 3, "phone": 2, "account": 4, "postcode": 4, "date": 4}
 _TEXT_KINDS = {"address": 14, "location": 6, "organization": 8, "demographic": 4, "race": 3}
 _TURNS_OF_A_DIALOGUE = 3
 

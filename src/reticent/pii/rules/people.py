@@ -7,6 +7,7 @@ from reticent.pii.rules.scan import APOSTROPHES, HYPHENS, SPACES, WITHIN_NAME, F
 
 _MOST_WORDS = 7
 _MOST_TITLES = 8
+_SIGNATURE_WORDS = 30
 _LONGEST_ABBREVIATION = 5
 _AFTER_ABBREVIATION = frozenset({".", ". ", ".\u00a0", ".-", ".- ", ".  "})
 
@@ -95,6 +96,12 @@ def name_at(scan: Scan, first: int, *, sure: bool) -> int:
     return _caseless_end(scan, first, sure=sure) if scan.words.caseless else name_end(scan, first)
 
 
+def _is_title(scan: Scan, at: int) -> bool:
+    """Also the "in" of "Dr.in"."""
+    ending = scan.listed("title_endings", at) and scan.gap(at) == "." and scan.listed("titles", at - 1)
+    return ending or scan.listed("titles", at)
+
+
 def _leads_on(scan: Scan, title: int) -> bool:
     gap = scan.gap(title + 1)
     abbreviated = gap in _AFTER_ABBREVIATION and len(scan.key(title)) <= _LONGEST_ABBREVIATION
@@ -104,14 +111,19 @@ def _leads_on(scan: Scan, title: int) -> bool:
 def titles_before(scan: Scan, first: int) -> int:
     """The first of the titles that stand before a name, or `first`."""
     at = first
-    while first - at < _MOST_TITLES and scan.listed("titles", at - 1) and _leads_on(scan, at - 1):
+    while first - at < _MOST_TITLES and _is_title(scan, at - 1) and _leads_on(scan, at - 1):
         at -= 1
     return at
 
 
 def _titled(scan: Scan) -> Iterator[Found]:
-    for title, first in scan.each("titles"):
-        if scan.listed("titles", first) or not _leads_on(scan, title) or scan.gap(first) in HYPHENS:
+    for title, first in (*scan.each("titles"), *scan.each("title_endings")):
+        if (
+            not _is_title(scan, title)
+            or _is_title(scan, first)
+            or not _leads_on(scan, title)
+            or scan.gap(first) in HYPHENS
+        ):
             continue
         start = titles_before(scan, first)
         short = len(scan.key(title)) <= 3 and not scan.number(title - 1)
@@ -178,6 +190,23 @@ def _by_initial(scan: Scan) -> Iterator[Found]:
                     yield scan.found(first, stop, "name", 0.6)
 
 
+def _signed(scan: Scan) -> Iterator[Found]:
+    """Two to four capitalized words that stand by themselves under "Yours sincerely"."""
+
+    def apart(at: int) -> bool:
+        return scan.starts_line(at) or scan.gap(at).startswith(("  ", "\t", ","))
+
+    for _, after in scan.each("closings"):
+        for first in range(after, min(len(scan), after + _SIGNATURE_WORDS)):
+            stop = name_end(scan, first) if apart(first) or first <= after + 1 else first
+            if (
+                2 <= stop - first <= 4
+                and apart(stop)
+                and not any(scan.listed("institution_words", at) for at in range(first, stop))
+            ):
+                yield scan.found(first, stop, "name", 0.6)
+
+
 def _before_birth_date(scan: Scan) -> Iterator[Found]:
     """ "Okafor, Chidi, geb. 3.4.1950": what stands before a date of birth is a name, in any language."""
     labels = [first for first, stop in scan.each("birth_labels") if scan.number(stop)]
@@ -194,5 +223,5 @@ def _before_birth_date(scan: Scan) -> Iterator[Found]:
 
 def names(scan: Scan) -> Iterator[Found]:
     """Every name that a rule can tell."""
-    for rule in (_titled, _introduced, _by_given_name, _by_initial, _before_birth_date):
+    for rule in (_titled, _introduced, _by_given_name, _by_initial, _signed, _before_birth_date):
         yield from rule(scan)

@@ -31,8 +31,12 @@ def _joiner(scan: Scan, at: int) -> bool:
     return any(scan.listed(name, at) for name in ("particles", "organization_joiners", "place_words"))
 
 
-def place_end(scan: Scan, first: int) -> int:
+def place_end(scan: Scan, first: int, *, in_address: bool = False) -> int:
     """Where a run of capitalized words stops, with the particles between them."""
+
+    def joins(at: int) -> bool:
+        return _joiner(scan, at) or (in_address and scan.listed("place_joiners", at))
+
     stop = at = first
     most = 2 if scan.words.caseless else 4 if scan.language.setting("capital_nouns") else _MOST_WORDS
     while at < first + most and (at == first or scan.gap(at) in WITHIN_NAME or scan.key(at - 1) == "st"):
@@ -40,10 +44,10 @@ def place_end(scan: Scan, first: int) -> int:
             break
         if _proper(scan, at):
             nouns = scan.language.setting("capital_nouns") and scan.gap(at) in SPACES
-            if nouns and at > first and not _joiner(scan, at - 1):
+            if nouns and at > first and not joins(at - 1):
                 break
             stop = at + 1
-        elif not _joiner(scan, at) or scan.key(at) in ("and", "y", "e", "the", "for"):
+        elif not joins(at) or scan.key(at) in ("and", "y", "e", "the", "for"):
             break
         at += 1
     return stop
@@ -67,7 +71,7 @@ def _house_end(scan: Scan, first: int) -> int:
         elif (
             len(key) <= 2
             and stop == at > first
-            and (scan.gap(at) == "" or (len(key) == 1 and scan.capital(at)))
+            and (scan.gap(at) in ("", "/") or (len(key) == 1 and scan.capital(at)))
         ):
             if scan.gap(at + 1) in HYPHENS and len(scan.key(at + 1)) >= 4:
                 break  # The "D" of "D-10115".
@@ -159,6 +163,18 @@ def _with_unit(scan: Scan) -> Iterator[tuple[int, int]]:
             yield numbers[0] if numbers else first, max(stop + 1, _house_end(scan, stop))
 
 
+def _announced(scan: Scan) -> Iterator[tuple[int, int]]:
+    """After "lives at", a run of numbers and capitalized words is a street in any language."""
+    for _, first in scan.each("address_cues"):
+        stop = first
+        while stop - first < _MOST_WORDS and scan.gap(stop) in WITHIN_NAME | {""}:
+            if not (scan.number(stop) or _proper(scan, stop) or (stop > first and scan.number(stop + 1))):
+                break
+            stop += 1
+        if stop > first + 1 and any(map(scan.number, range(first, stop))):
+            yield first, stop
+
+
 def _before_postcode(scan: Scan, postcode: int) -> tuple[int, int] | None:
     """Any "Am Markt 5" that a postcode and a town follow."""
     number = postcode - 1 - (len(scan.key(postcode - 1)) == 1 and scan.number(postcode - 2))
@@ -187,7 +203,7 @@ def _segments(scan: Scan, at: int, postcodes: dict[int, int]) -> Iterator[Found]
         if at in postcodes or (foreign and scan.gap(at) != " "):
             stop, kind = postcodes.get(at, at + 1), "postcode"
         else:
-            stop, kind = place_end(scan, at), "location"
+            stop, kind = place_end(scan, at, in_address=True), "location"
             # After a full stop or a line break, capitals prove nothing, unless more of an address follows.
             goes_on = (
                 stop in postcodes or stop + 1 in postcodes or scan.gap(stop).lstrip()[:1] in (",", "(", ")")
@@ -210,13 +226,15 @@ def addresses(scan: Scan) -> Iterator[Found]:
     after = scan.words.after
     postcodes = {after(m.start()): after(m.end()) for m in _postcode(scan.language).finditer(scan.text)}
     lettered = {after(m.start()): after(m.end()) for m in _LETTERED_POSTCODE.finditer(scan.text)}
-    streets = [*_street_first(scan), *_street_last(scan), *_with_unit(scan)]
+    streets = [*_street_first(scan), *_street_last(scan), *_with_unit(scan), *_announced(scan)]
     for first, stop in postcodes.items():
         town = (
             place_end(scan, stop) if scan.gap(stop).strip(" .,-–(") == "" and len(scan.gap(stop)) <= 3 else stop
         )
         if scan.listed("units", stop) or scan.listed("currencies", stop) or scan.words.caseless:
             town = stop
+        if len(scan.key(stop)) <= 4 and scan.word(stop).isupper():
+            town = stop  # "Leukozyten 12300, CRP 4"
         street = _before_postcode(scan, first) if town > stop else None
         year_like = stop == first + 1 and len(scan.key(first)) == 4
         after_state = (

@@ -11,6 +11,7 @@ from reticent.pii.rules.scan import APOSTROPHES, HYPHENS, SPACES, Found, Scan
 
 _DAY, _MONTH = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])"
 _SHORT_DATE = re.compile(rf"(?<![\w.,/])(?:{_DAY}\. ?{_MONTH}\.(?!\d)|{_MONTH}/\d\d(?![\w/%]|[.,]\d))")
+_DAY_AND_MONTH = re.compile(rf"{_DAY}\.{_MONTH}(?!\d)")
 _PADDED_DATE = re.compile(r"(?<![\w.,/])0[1-9]/\d\d(?![\w/%]|[.,]\d)")
 _TIME = re.compile(r"[T ]\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?Z?")
 _RANGE_DASH = re.compile(r"\.? ?[-–/] ?")
@@ -39,6 +40,10 @@ def dates(scan: Scan) -> Iterator[Found]:
         scale = "/" in found[0] and found[0][0] != "0" and found[0].endswith(("/10", "/15"))
         if not scale and not scan.listed("units", scan.words.after(found.end())):
             yield Found(*found.span(), "date", 0.6)
+    for _, at in scan.each("day_cues"):
+        found = _DAY_AND_MONTH.match(scan.text, scan.words.places[at][0]) if scan.number(at) else None
+        if found and scan.key(at + 2) != "uhr" and not scan.listed("units", at + 2):
+            yield Found(*found.span(), "date", 0.6)
     yield from _years(scan)
     months, days = scan.language.months, weekdays(scan.language)
     for at in [at for at, key in enumerate(scan.words.keys) if key in months or key in days]:
@@ -51,7 +56,7 @@ def dates(scan: Scan) -> Iterator[Found]:
 def _years(scan: Scan) -> Iterator[Found]:
     for at in scan.words.numbers:
         key = scan.key(at)
-        if len(key) != 4 or not 1900 <= int(key) <= 2049 or (scan.gap(at) == "" and at):
+        if len(key) != 4 or not 1900 <= int(key) <= 2099 or (scan.gap(at) == "" and at):
             continue
         in_number = any(scan.number(at + n) and scan.gap(at + (n > 0)) in (".", ",", ":") for n in (-1, 1))
         unit = scan.listed("units", at + 1) and scan.gap(at + 1) in ("", " ", "/") and len(scan.key(at + 1)) < 4
@@ -90,7 +95,8 @@ def ages(scan: Scan) -> Iterator[Found]:
             and is_given(scan, age.first - 2)
         )
         closed = scan.gap(age.stop) not in SPACES or scan.listed("stopwords", age.stop)
-        if age.certain or apposed or (hinted and person and closed and (age.years or 0) > 3):
+        now = scan.key(age.first - 1) == "now" and scan.key(age.first - 2) in ("is", "am") and closed
+        if age.certain or apposed or now or (hinted and person and closed and (age.years or 0) > 3):
             yield scan.found(age.first, age.stop, "age", 0.9 if age.certain else 0.5)
 
 
