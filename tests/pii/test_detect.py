@@ -64,6 +64,7 @@ def test_rules_find_just_these(code, text):
             "en",
             "Doctor: Hello.\nPatient: Sometimes.\nDoctor: Why?\nPatient: Stairs.\nDoctor: Ok.\nPatient: Yes.",
         ),
+        ("en", "Doctor: Good morning.\nPatient: Fine thanks."),
         ("en", "The Supreme Court sent the bill in the evening. Wilson's disease was ruled out."),
         ("de", "MR Angiographie bei Morbus Wilson, Heparin 5000 IE, Ramipril 2,5 mg 1-0-1, Monitoring 24 h."),
         ("es", "Dolor de 3 años de evolución, tratado por vía oral con 2000 mg."),

@@ -171,3 +171,13 @@ def test_an_encoder_decoder_model(tmp_path, tokenizer):
     assert summary["counts"]["checked"] == 6
     with pytest.raises(reticent.InputError, match="follows no instructions"):
         summarize(tmp_path / "other", tmp_path / "bart", method="private")
+
+
+def test_the_guard_knows_the_names_of_other_records(tmp_path):
+    records = [
+        marked("[name:Quirin Xaverl] fell.", id="a"),
+        marked("[name:Al Bo] helped Quirin Xaverl up.", id="b"),
+    ]
+    model = Scripted(lambda prompt: "It was about Quirin Xaverl, who fell down the stairs.")
+    assert summarize(tmp_path, model, records, detector="none")["verdict"] == "no_leak_found"
+    assert not any("Xaverl" in prompt for prompt in model.prompts)

@@ -80,9 +80,7 @@ def as_source(record: Record) -> Record:
     return replace(record, language=language_of(record), target=None, spans=spans)
 
 
-def fill_pool(
-    pool: Pool, records: Iterable[Record], finder: Finder, title: str | None, total: int | None
-) -> None:
+def fill_pool(pool: Pool, records: Iterable[Record], finder: Finder, title: str, total: int | None) -> None:
     """Add the marked, known and detected values of records."""
     with progress(title, total) as advance:
         for chunk in chunks(records):

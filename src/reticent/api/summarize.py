@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from reticent.api.check import fill_pool, judge_outputs, training_pool
+from reticent.api.check import as_source, fill_pool, judge_outputs, training_pool
 from reticent.api.common import StrPath, Summary, arguments_of, finish, out_path, settings_of
 from reticent.api.detecting import SAME_DETECTOR, Finder, chunks
 from reticent.api.opening import open_writer
@@ -90,14 +90,26 @@ def summarize(
             "other_record": Pool(settings.kinds),
             **training_pool(training_data, settings, finder),
         }
-        located = finder.records(records, "Detecting")
+        sources = [as_source(record) for record in records]
+        fill_pool(pools["other_record"], sources, finder, "Detecting", len(sources))
+
+        def find(texts: Sequence[Record]) -> list[Record]:
+            """A name that was found in one record is looked for in all, and in all summaries."""
+            others = (
+                tuple(value for pool in pools.values() for value in pool.known_in(text)) for text in texts
+            )
+            return finder.records(
+                [replace(r, known=r.known + more) for r, more in zip(texts, others, strict=True)]
+            )
+
+        located = find(records)
         scribe = Scribe(writer, Journal(folder.private / "replies.jsonl"), settings.max_new_tokens)
         examples = _examples(located, prompts) if settings.method == "one-shot" else []
         method = Method(
             settings,
             prompts,
             scribe,
-            Guard(finder.records, prompts.domain, settings.kinds),
+            Guard(find, prompts.domain, settings.kinds),
             examples,
             instructs,
         )
@@ -112,7 +124,7 @@ def summarize(
             for r, (d, s) in zip(records, written, strict=True)
         )
         write_json_lines(folder.path / "outputs.jsonl", rows, private=True)
-        figures = _checked(folder, records, written, finder, pools, settings)
+        figures = _checked(folder, sources, written, finder, pools, settings)
         figures |= _quality(folder, located, [draft.text for draft, _ in written], prompts, settings)
         figures |= {
             "method": settings.method,
@@ -170,9 +182,7 @@ def _checked(
 ) -> dict[str, Any]:
     """Reasoning counts as output. Reasoning without an answer is checked, and has still failed."""
     outputs = [
-        replace(
-            record, target=None, spans=tuple(record.spans_in("text")), output="\n\n".join(filter(None, draft))
-        )
+        replace(record, output="\n\n".join(filter(None, draft)))
         for record, (draft, _) in zip(records, written, strict=True)
     ]
     missing = {
@@ -180,7 +190,6 @@ def _checked(
         for r, (d, status) in zip(records, written, strict=True)
         if not d.text
     }
-    fill_pool(pools["other_record"], outputs, finder, None, len(outputs))
     figures = judge_outputs(folder, outputs, len(outputs), finder, pools, options, missing)
     figures["counts"]["repaired"] = Counter(status for _, status in written)["repaired"]
     return figures

@@ -27,6 +27,7 @@ WHOLE_KINDS = frozenset({"email", "url", "secret"})
 
 _URL_FRAME = re.compile(r"^(?:[a-z]+://)?(?:www\.)?|/$", re.IGNORECASE)
 _TYPOGRAPHIC = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
+_SENTENCE_END = re.compile(r"[.!?:\n]")
 _INSIDE_NAME = re.compile(r"[\s,.'’\-\u2010\u2011]{0,4}")
 
 
@@ -200,7 +201,13 @@ class Matcher:
         """Whether one word that equals a whole value is that value."""
         value, key = self.values[index], words.keys[at]
         if value.kind in NEAR_KINDS:
-            return not names.is_ordinary((key,), vocabulary) or names.used_as_name(words, at, vocabulary)
+            # Among many people somebody is called Good or Will, so there a sentence's first capital is not enough.
+            opens = (
+                not self._parts and len(words) > 1 and (at == 0 or bool(_SENTENCE_END.search(words.gap(at))))
+            )
+            titled = words.key(at - 1) in vocabulary.phrases("titles")
+            named = names.used_as_name(words, at, vocabulary) and (titled or not opens)
+            return named or not names.is_ordinary((key,), vocabulary)
         if len(key) <= 2 and key.isalpha() and not is_unspaced(key):
             return words.word(at) in value.text and words.gap(at) not in ("'", "’")
         return True

@@ -11,7 +11,7 @@ from reticent.pii.language import language, language_of
 from reticent.pii.locate import travels, values_of
 from reticent.pii.match import Match, Matcher, Value
 from reticent.pii.words import Words
-from reticent.records import Record
+from reticent.records import Known, Record
 
 Origin = Literal["source", "other_record", "training_data", "invented"]
 ORIGINS: tuple[Origin, ...] = ("source", "other_record", "training_data", "invented")
@@ -64,6 +64,11 @@ class Pool:
     def matcher(self) -> Matcher:
         """Only whole values: among many people, a given name alone is everybody's."""
         return Matcher((value for value in self._direct if travels(value)), parts=False)
+
+    def known_in(self, record: Record) -> tuple[Known, ...]:
+        """The direct values that a record's text holds, whoever they are from."""
+        values = (self.matcher.values[match.value] for match in self.matcher.find(record.text, record.language))
+        return tuple(dict.fromkeys(Known(value.kind, value.text) for value in values))
 
     def holds(self, value: Value) -> bool:
         """Whether a detected quasi-identifier is among the values."""

@@ -37,6 +37,8 @@ def _names(scan: Scan) -> Iterator[Found]:
             stop += not scan.is_label(first) and not scan.never_a_name(first)
         if stop == first or (scan.is_label(first) and stop == first + 1):
             continue
+        if not sure and stop == first + 1 and scan.listed("ordinary_names", first) and scan.gap(stop) == " ":
+            continue  # "Doctor: Good morning"
         whole = stop > first + 1 and not scan.everyday(first)
         family_first = scan.gap(stop) == ", " and (stop == first + 1 or is_given(scan, stop))
         if family_first and (given := name_at(scan, stop, sure=False)) > stop:
@@ -76,6 +78,7 @@ def _wards(scan: Scan) -> Iterator[Found]:
         found = _WARD.match(scan.text, scan.words.places[value][0]) if value < len(scan) else None
         if (
             found
+            and scan.capital(value - 1)
             and scan.gap(value).strip(" .:") == ""
             and not scan.listed("units", scan.words.after(found.end()))
         ):
