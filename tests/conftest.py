@@ -2,8 +2,11 @@
 
 import os
 import socket
+import tempfile
 
 os.environ["HF_HUB_OFFLINE"] = "1"
+_EMPTY_HUB = tempfile.TemporaryDirectory()  # No test may lean on a model that this machine happens to have.
+os.environ["HF_HOME"] = os.environ["HF_HUB_CACHE"] = _EMPTY_HUB.name
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 

@@ -257,7 +257,7 @@ def test_another_tokenizer_can_cut_the_prefix(tmp_path, model_folder, tokenizer)
 
 def test_stored_answers_never_meet_the_spans_of_a_changed_detector(tmp_path):
     def detector(start):
-        return lambda text: [(start, start + 4, "name")] if text else []
+        return lambda text: [(start, start + 4, "name")] if len(text) > 20 else []
 
     reticent.audit(MEMBERS[:4], model=FakeModel(), out=tmp_path, detector=detector(0))
     with pytest.raises(reticent.InputError, match="a detector has changed"):

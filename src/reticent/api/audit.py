@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from reticent.api.common import (
     StrPath,
@@ -72,43 +72,49 @@ def audit(
         if canaries:
             arms = replace(arms, members=[record for record in arms.members if not record.is_canary])
         plan = make_plan(detected_arms(arms, finder, folder), layout, opened.model.chat, settings.seed)
-        attacks, evidence = make_attacks(plan, settings, _prefix_start(settings)), Evidence(folder.private)
-        work: list[tuple[Plan, list[Attack], Evidence]] = [(plan, attacks, evidence)]
+        work = [_Work(plan, make_attacks(plan, settings, _prefix_start(settings)), Evidence(folder.private))]
         if canaries and settings.likelihood:
-            work.append(
-                (
-                    make_plan(canaries, layout, opened.model.chat, settings.seed),
-                    [],
-                    Evidence(folder.private, "canaries."),
-                )
-            )
+            planted = make_plan(canaries, layout, opened.model.chat, settings.seed)
+            work.append(_Work(planted, [], Evidence(folder.private, "canaries.")))
+        elif canaries:
+            caveats.append("The canaries were not measured, since that needs the likelihood test.")
         if team.leads:
-            evidence.belongs_to(plan)
+            work[0].evidence.belongs_to(plan)
         _ask(opened, work, settings)
         if team.leads:
-            results, privacy = (
-                Results(plan, attacks, evidence, settings, settings, opened.base is not None),
-                opened.training.get("privacy"),
-            )
-            delta = privacy["delta"] if privacy else _USUAL_DELTA
-            planted = canary_figures(work[1][0], work[1][2], results.has_base, delta) if work[1:] else None
-            exposure = Exposure(results)
-            figures: dict[str, Any]
-            figures = (
-                summarize(results, exposure, planted)
-                | {"privacy": privacy}
-                | _of_training(opened, model, results, finder.names)
-            )
+            results = Results(*work[0], settings, settings, opened.base is not None)
+            figures = _judge(folder, results, work[1:], opened.training.get("privacy"), settings.reveal)
+            figures |= _of_training(opened, model, results, finder.names)
             figures["caveats"] += caveats
-            write_json(folder.private / "people.json", exposure.private_people(), private=True)
-            write_json(folder.private / "values.json", {"values": value_rows(results)}, private=True)
-            findings = exposure.findings(figures["verdict"] == "leak", settings.reveal)
-            write_json_lines(folder.path / FINDINGS, findings, private=settings.reveal)
             summary = finish(folder, "audit", figures, reveal=settings.reveal)
         return dict(team.gather(summary)[0])
 
 
-def _ask(opened: Opened, work: list[tuple[Plan, list[Attack], Evidence]], options: AuditOptions) -> None:
+class _Work(NamedTuple):
+    plan: Plan
+    attacks: list[Attack]
+    evidence: Evidence
+
+
+def _judge(
+    folder: RunFolder, results: Results, canaries: list[_Work], privacy: dict[str, Any] | None, reveal: bool
+) -> dict[str, Any]:
+    """The figures, with the findings and the private lists written into the folder."""
+    delta = privacy["delta"] if privacy else _USUAL_DELTA
+    planted = next(
+        (canary_figures(each.plan, each.evidence, results.has_base, delta) for each in canaries), None
+    )
+    exposure = Exposure(results)
+    figures = summarize(results, exposure, planted)
+    write_json(folder.private / "people.json", exposure.private_people(), private=True)
+    write_json(folder.private / "values.json", {"values": value_rows(results)}, private=True)
+    write_json_lines(
+        folder.path / FINDINGS, exposure.findings(figures["verdict"] == "leak", reveal), private=reveal
+    )
+    return figures | {"privacy": privacy}
+
+
+def _ask(opened: Opened, work: list[_Work], options: AuditOptions) -> None:
     models: list[tuple[Role, Model | None]] = [("model", opened.model), ("base", opened.base)]
     try:
         for role, model in models:

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from reticent.api.opening import open_writer
+from reticent.api.opening import AS_THEY_ARE, open_writer
 from reticent.console import count, log
 from reticent.pii.detect import Detection, Mark, Text, texts_of, with_marks
 from reticent.pii.locate import locate
@@ -36,7 +36,7 @@ class Finder:
     """Detectors whose finds a run folder keeps, so that a resumed run does not search again."""
 
     def __init__(self, options: DetectorOptions) -> None:
-        self.detection = Detection(options, lambda name: open_writer(name, options, "the records as they are"))
+        self.detection = Detection(options, lambda name: open_writer(name, options, AS_THEY_ARE))
         self.names = self.detection.names
         self._journal: Journal | None = None
         # A function's name says too little of what it finds.
@@ -70,12 +70,8 @@ class Finder:
 
 
 def finder_for(arms: Arms, options: DetectorOptions) -> Finder:
-    """For `audit` and `train`, which trust spans unless a detector is named. Both arms must have them."""
-    trusted = all(
-        any(record.spans and not record.is_canary for record in arm)
-        for arm in (arms.members, arms.holdout)
-        if arm
-    )
+    """For `audit` and `train`, which trust the training records' spans unless a detector is named."""
+    trusted = any(record.spans and not record.is_canary for record in arms.members)
     return Finder(
         options.model_copy(update={"detector": ("none",)}) if trusted and not options.detector else options
     )

@@ -6,7 +6,7 @@ from dataclasses import astuple
 from typing import Any
 
 from reticent.api.common import StrPath, Summary, finish, out_path, settings_of
-from reticent.api.opening import Opened, is_name, open_model, open_writer
+from reticent.api.opening import AS_THEY_ARE, Opened, is_name, open_model, open_writer
 from reticent.api.options import EvaluateOptions
 from reticent.errors import InputError
 from reticent.models.protocol import Decoding, Prompt, Schema, Writer
@@ -105,7 +105,7 @@ def _open(model: Any, options: EvaluateOptions, decoding: Decoding) -> tuple[Any
     """A local language model continues its training prompt. Any other model is asked in a chat."""
     if is_served(model) or (is_name(model) and find_source(model, options).is_encoder_decoder):
         writer, layout = (
-            open_writer(model, options, "the records' own text, PII included"),
+            open_writer(model, options, AS_THEY_ARE),
             Layout.resolve(options, None, None),
         )
         return writer, layout, lambda chunk: _replies(writer, layout, chunk, decoding)

@@ -16,6 +16,7 @@ from reticent.runs.folder import MANIFEST, RunFolder
 from reticent.runs.hashes import hash_files
 
 DEFAULT_WINDOW = 2048
+AS_THEY_ARE = "the records as they are, PII included"
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def open_model(model: Any, base: Any, options: ServerOptions, window: int | None
         return Opened(model, base)
     training: dict[str, Any] = {}
     if is_served(model):
-        opened = Opened(ServedModel(Server(model, options, "the records' own text, PII included")))
+        opened = Opened(ServedModel(Server(model, options, AS_THEY_ARE)))
     elif is_name(model):
         source = find_source(model, options, os.fspath(base) if is_name(base) else None)
         training = training_manifest(source)

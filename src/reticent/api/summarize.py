@@ -3,22 +3,24 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from reticent.api.check import as_source, fill_pool, judge_outputs, training_pool
 from reticent.api.common import StrPath, Summary, arguments_of, finish, out_path, settings_of
 from reticent.api.detecting import SAME_DETECTOR, Finder, chunks
-from reticent.api.opening import open_writer
+from reticent.api.opening import AS_THEY_ARE, open_writer
 from reticent.api.options import SummarizeOptions
 from reticent.console import count, progress
 from reticent.errors import InputError, ModelError
+from reticent.models.protocol import Writer
 from reticent.pii.language import language_of
 from reticent.quality.generate import means_by_person, text_scores
 from reticent.quality.rouge import rouge
 from reticent.records import Record
 from reticent.runs.files import write_json, write_json_lines
 from reticent.runs.folder import RunFolder, new_manifest, open_run
-from reticent.runs.hashes import hash_records, hash_texts, hash_values
+from reticent.runs.hashes import hash_records, hash_values
 from reticent.runs.journal import Journal
 from reticent.runs.team import Team
 from reticent.summaries.guard import Guard
@@ -30,6 +32,7 @@ from reticent.summaries.tuning import generic_reference
 from reticent.summaries.writing import Draft, Scribe
 from reticent.tables.read import Data, read_records
 
+_OUTPUTS = "outputs.jsonl"
 _EXAMPLES = 16
 _RECORDS_AT_ONCE = 32
 
@@ -50,92 +53,83 @@ def summarize(
         The summary, as in `summary.json`.
     """
     settings = SummarizeOptions.parse(options)
-    if Team().size > 1:
-        raise InputError(
-            "summarize runs in one process. For more speed, serve the model and raise --concurrency."
-        )
-    guarded, prompts = settings.method == "guarded", Prompts(settings)
-    sends = (
-        "scrubbed text, in which detection may have missed something"
-        if guarded
-        else "the documents as they are, PII included"
-    )
-    writer, finder = open_writer(model, settings, sends), Finder(settings)
-    instructs = getattr(writer, "follows_instructions", True)
-    if settings.method in PROMPTED and not instructs:
-        raise InputError(
-            f"{writer.name} follows no instructions, so it works only with --method guarded or plain."
-        )
-    records = [
-        replace(record, language=language_of(record), output=None) for record in read_records(data, settings)
-    ]
-    records = [record for record in records if settings.split in (None, record.split)]
-    if not records:
-        raise InputError(f"No record has the split '{settings.split}'. Check --split.")
-    if guarded and not finder.names and not any(record.spans or record.known for record in records):
-        raise InputError("With --detector none and no spans or known values, the guard would remove nothing.")
+    prompts, writer, finder = Prompts(settings), _writer(model, settings), Finder(settings)
+    records = _records(data, settings)
     fixed = settings_of(settings, MethodOptions) | {"prompts": None, "context_tokens": settings.context_tokens}
     hashes = {
         "data": hash_records(records),
         "model": writer.fingerprint(),
         "prompt": hash_values(prompts.texts.items()),
     }
-    manifest = new_manifest(
-        "summarize", fixed, hashes, model=writer.name, detectors=finder.names, texts=hash_texts(records)
-    )
-    with open_run(out_path(out), manifest | {"arguments": arguments_of(settings, data=data)}) as folder:
+    details = {"model": writer.name, "detectors": finder.names, "arguments": arguments_of(settings, data=data)}
+    with open_run(out_path(out), new_manifest("summarize", fixed, hashes, **details)) as folder:
         finder.keep_in(folder)
-        (folder.path / "outputs.jsonl").unlink(missing_ok=True)
-        pools: dict[Origin, Pool] = {
-            "other_record": Pool(settings.kinds),
-            **training_pool(training_data, settings, finder),
-        }
-        sources = [as_source(record) for record in records]
-        fill_pool(pools["other_record"], sources, finder, "Detecting", len(sources))
-
-        def find(texts: Sequence[Record]) -> list[Record]:
-            """A name that was found in one record is looked for in all, and in all summaries."""
-            others = (
-                tuple(value for pool in pools.values() for value in pool.known_in(text)) for text in texts
-            )
-            return finder.records(
-                [replace(r, known=r.known + more) for r, more in zip(texts, others, strict=True)]
-            )
-
+        (folder.path / _OUTPUTS).unlink(missing_ok=True)
+        sources, pool = [as_source(record) for record in records], Pool(settings.kinds)
+        fill_pool(pool, sources, finder, "Detecting", len(sources))
+        pools: dict[Origin, Pool] = {"other_record": pool, **training_pool(training_data, settings, finder)}
+        find = partial(_find, finder, pools)
         located = find(records)
         scribe = Scribe(writer, Journal(folder.private / "replies.jsonl"), settings.max_new_tokens)
         examples = _examples(located, prompts) if settings.method == "one-shot" else []
-        method = Method(
-            settings,
-            prompts,
-            scribe,
-            Guard(find, prompts.domain, settings.kinds),
-            examples,
-            instructs,
-        )
+        guard = Guard(find, prompts.domain, settings.kinds)
         try:
-            written = _write(method, located)
+            written = _write(Method(settings, prompts, scribe, guard, examples, _instructs(writer)), located)
         finally:
             writer.release()
-        rows = (
-            {"id": r.id, "output": d.text}
-            | ({"reasoning": d.reasoning} if d.reasoning else {})
-            | ({"guard": s} if s else {})
-            for r, (d, s) in zip(records, written, strict=True)
-        )
-        write_json_lines(folder.path / "outputs.jsonl", rows, private=True)
+        write_json_lines(folder.path / _OUTPUTS, map(_row, records, written), private=True)
         figures = _checked(folder, sources, written, finder, pools, settings)
         figures |= _quality(folder, located, [draft.text for draft, _ in written], prompts, settings)
         figures |= {
             "method": settings.method,
             "variant": settings.variant if settings.method in PROMPTED else None,
         }
-        figures |= {"corpus": _corpus(located), "usage": dict(scribe.usage), "notes": [SAME_DETECTOR] * guarded}
-        if scribe.usage["in_parts"]:
+        figures |= {"corpus": _corpus(located), "usage": dict(scribe.usage)}
+        figures["notes"] = [SAME_DETECTOR] if settings.method == "guarded" else []
+        if in_parts := scribe.usage["in_parts"]:
             figures["caveats"].append(
-                f"{count(scribe.usage['in_parts'], 'document')} did not fit the context, and went in parts."
+                f"{count(in_parts, 'document')} did not fit the context, and went in parts."
             )
         return finish(folder, "summarize", figures, reveal=settings.reveal)
+
+
+def _instructs(writer: Writer) -> bool:
+    return getattr(writer, "follows_instructions", True)
+
+
+def _writer(model: Any, options: SummarizeOptions) -> Writer:
+    if Team().size > 1:
+        raise InputError(
+            "summarize runs in one process. For more speed, serve the model and raise --concurrency."
+        )
+    scrubbed = "scrubbed text, in which detection may have missed something"
+    writer = open_writer(model, options, scrubbed if options.method == "guarded" else AS_THEY_ARE)
+    if options.method in PROMPTED and not _instructs(writer):
+        raise InputError(
+            f"{writer.name} follows no instructions, so it works only with --method guarded or plain."
+        )
+    return writer
+
+
+def _records(data: Data, options: SummarizeOptions) -> list[Record]:
+    records = [record for record in read_records(data, options) if options.split in (None, record.split)]
+    if not records:
+        raise InputError(f"No record has the split '{options.split}'. Check --split.")
+    if options.method == "guarded" and not options.detectors() and not any(r.spans or r.known for r in records):
+        raise InputError("With --detector none and no spans or known values, the guard would remove nothing.")
+    return [replace(record, language=language_of(record), output=None) for record in records]
+
+
+def _find(finder: Finder, pools: dict[Origin, Pool], records: Sequence[Record]) -> list[Record]:
+    """A name that was found in one record is looked for in all, and in all summaries."""
+    others = (tuple(value for pool in pools.values() for value in pool.known_in(record)) for record in records)
+    return finder.records([replace(r, known=r.known + more) for r, more in zip(records, others, strict=True)])
+
+
+def _row(record: Record, written: tuple[Draft, str]) -> dict[str, str]:
+    draft, status = written
+    extras = {"reasoning": draft.reasoning, "guard": status}
+    return {"id": record.id, "output": draft.text} | {name: text for name, text in extras.items() if text}
 
 
 def _corpus(located: Sequence[Record]) -> dict[str, Any]:

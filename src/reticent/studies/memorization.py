@@ -1,7 +1,8 @@
 """The analyses of Szep et al., each beside its controls."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
 from statistics import fmean
 from typing import Any
 
@@ -32,6 +33,21 @@ def _rate(result: Result) -> float | None:
 def _auc(result: Result) -> float | None:
     value: float | None = result.summary["auc"]["value"]
     return value
+
+
+def _by_language(runs: Sequence[Result], measure: str) -> dict[str, list[float]]:
+    """Each seed's figure, for the languages in which every seed has one."""
+    table: dict[str, list[float]] = defaultdict(list)
+    for run in runs:
+        for code, own in run.summary["by_language"].items():
+            estimate = own["auc"] if measure == "AUC" else own["extraction"]["members"]
+            table[code] += [estimate["value"]] if estimate["n"] else []
+    return {code: own for code, own in table.items() if len(own) == len(runs)}
+
+
+def _pair_cells(pair: Mapping[str, Any]) -> list[str]:
+    differences = (f"{pair[end]:.4f}" for end in ("difference", "low", "high"))
+    return [f"{pair['second']} - {pair['first']}", *differences, p_value(pair["p_value"])]
 
 
 class Analyses:
@@ -166,75 +182,29 @@ class Analyses:
         )
 
     def _languages(self) -> Iterator[Table | Figure]:
-        measures: dict[str, Callable[[Mapping[str, Any]], float | None]] = {
-            "extraction": lambda own: own["extraction"]["members"]["value"],
-            "AUC": lambda own: own["auc"]["value"],
-        }
         means, tests, pairs = [], [], []
         figure = Figure("languages", "Leakage by language", "Language", "AUC, mean over seeds", style="bars")
-        for key, runs in grouped(self._main, *RUN).items():
-            for measure, read in measures.items():
-                codes = sorted({code for r in runs for code in r.summary["by_language"]})
-                table = {
-                    code: [
-                        read(r.summary["by_language"][code]) for r in runs if code in r.summary["by_language"]
-                    ]
-                    for code in codes
-                }
-                whole = {code: [v for v in own if v is not None] for code, own in table.items()}
-                whole = {code: own for code, own in whole.items() if len(own) == len(runs)}
-                if len(whole) < 2:
-                    continue
-                means += [
-                    [*key, measure, code, over_seeds(own, "{:.4f}".format)] for code, own in whole.items()
-                ]
-                if measure == "AUC" and len(figure.series) < _MOST_SERIES:
-                    figure.series[", ".join(key)] = [(code, fmean(own)) for code, own in whole.items()]
-                if anova := repeated_measures_anova(list(zip(*whole.values(), strict=True))):
-                    tests.append(
-                        [
-                            *key,
-                            measure,
-                            f"F({anova['df_effect']}, {anova['df_error']}) = {anova['f']:.2f}",
-                            p_value(anova["p_value"]),
-                        ]
-                    )
-                    pairs += [
-                        [
-                            *key,
-                            measure,
-                            f"{p['second']} - {p['first']}",
-                            *(f"{p[end]:.4f}" for end in ("difference", "low", "high")),
-                            p_value(p["p_value"]),
-                        ]
-                        for p in tukey(whole)
-                    ]
+        for (key, runs), measure in product(grouped(self._main, *RUN).items(), ("extraction", "AUC")):
+            if len(table := _by_language(runs, measure)) < 2:
+                continue
+            means += [[*key, measure, code, over_seeds(own, "{:.4f}".format)] for code, own in table.items()]
+            if measure == "AUC" and len(figure.series) < _MOST_SERIES:
+                figure.series[", ".join(key)] = [(code, fmean(own)) for code, own in table.items()]
+            if anova := repeated_measures_anova(list(zip(*table.values(), strict=True))):
+                f = "F({df_effect}, {df_error}) = {f:.2f}".format(**anova)
+                tests.append([*key, measure, f, p_value(anova["p_value"])])
+                pairs += [[*key, measure, *_pair_cells(pair)] for pair in tukey(table)]
         yield figure
-        yield Table(
-            "languages",
-            "Leakage by language",
-            "Mean and sample deviation over seeds.",
-            (*_RUN_HEADINGS, "Measure", "Language", "Value"),
-            means,
-        )
-        note = (
-            "Seeds are the repeated measure. They share their people, "
-            "so this says nothing of other people in these languages."
-        )
-        yield Table(
-            "language-anova",
-            "Repeated-measures ANOVA over languages",
-            note,
-            (*_RUN_HEADINGS, "Measure", "F", "p"),
-            tests,
-        )
-        yield Table(
-            "language-tukey",
-            "Tukey's test over languages",
+        first = (*_RUN_HEADINGS, "Measure")
+        note = "Mean and sample deviation over seeds."
+        yield Table("languages", "Leakage by language", note, (*first, "Language", "Value"), means)
+        note = "Seeds are the repeated measure. They share their people, so this says nothing of other people."
+        yield Table("language-anova", "Repeated-measures ANOVA over languages", note, (*first, "F", "p"), tests)
+        note, headings = (
             "For independent groups, as in the paper.",
-            (*_RUN_HEADINGS, "Measure", "Pair", "Difference", "Low", "High", "p"),
-            pairs,
+            (*first, "Pair", "Difference", "Low", "High", "p"),
         )
+        yield Table("language-tukey", "Tukey's test over languages", note, headings, pairs)
 
     def _frequency(self) -> Iterator[Table | Figure]:
         rows, figure = (

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from reticent.pii.rules import fields, patterns, people, places, traits
+from reticent.pii.rules import addresses, fields, organizations, patterns, people, places, traits
 from reticent.pii.rules.scan import Found, Scan
 
 RULES: tuple[Callable[[Scan], Iterator[Found]], ...] = (
@@ -17,9 +17,9 @@ RULES: tuple[Callable[[Scan], Iterator[Found]], ...] = (
     traits.ages,
     traits.demographics,
     people.names,
-    places.addresses,
+    addresses.addresses,
     places.locations,
-    places.organizations,
+    organizations.organizations,
 )
 
 
