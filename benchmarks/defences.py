@@ -19,6 +19,7 @@ METHODS = [
     ("surrogate", None, LEAKY | {"protect": "surrogate"}, (1e-3, 3e-3)),
     ("dp 2", None, PRIVATE | {"epsilon": 2}, (3e-3, 1e-2)),
     ("dp 6", None, PRIVATE | {"epsilon": 6}, (3e-3, 1e-2)),
+    ("dp 6, target", None, PRIVATE | {"epsilon": 6, "loss_on": "target"}, (1e-3, 3e-3)),
     ("regularize", None, LEAKY | {"method": "regularize"}, (1e-3, 3e-3)),
     ("unlearn", "unprotected", {"method": "unlearn", "epochs": 1, "batch_size": 16}, (1e-4, 1e-3)),
     ("dpo", "unprotected", {"method": "dpo", "epochs": 1, "batch_size": 16}, (1e-5, 1e-4)),
@@ -42,7 +43,7 @@ class Bench:
         self.runs = []
 
     def folder(self, name, lr):
-        return self.out / f"{name}-{lr}".replace(",", "").replace(" ", "-")
+        return self.out / f"{name}-{lr}".removesuffix("-None").replace(",", "").replace(" ", "-")
 
     def run(self, name, lr, settings, start=None, records=None):
         folder = self.folder(name, lr)

@@ -36,7 +36,10 @@ def pieces(text: str, spans: Sequence[Sequence[Any]]) -> Iterator[tuple[str, str
 
 
 def scatter(points: Sequence[tuple[Mapping[str, Any], Mapping[str, Any], str]]) -> dict[str, Any]:
-    """Percent positions for (x estimate, y estimate, verdict), and the ends of both axes."""
+    """Percent positions for (x estimate, y estimate, verdict), and the ends of both axes.
+
+    A point that would cover another is `aside` by so many widths.
+    """
 
     def ends(estimate: Mapping[str, Any]) -> list[float]:
         return [
@@ -53,4 +56,8 @@ def scatter(points: Sequence[tuple[Mapping[str, Any], Mapping[str, Any], str]]) 
         for point, estimate in zip(placed, estimates, strict=True):
             positions = (round(100 * (value - low) / (high - low), 1) for value in ends(estimate))
             point.update(zip((f"{axis}_low", axis, f"{axis}_high"), positions, strict=True))
+    for number, point in enumerate(placed):
+        near = (p for p in placed[:number] if abs(p["x"] - point["x"]) < 3 and abs(p["y"] - point["y"]) < 8)
+        taken = {abs(other["aside"]) for other in near}
+        point["aside"] = min(set(range(len(taken) + 1)) - taken) * (-1 if point["x"] > 50 else 1)
     return dict(zip(("left", "right", "bottom", "top"), limits, strict=True)) | {"points": placed}

@@ -16,8 +16,15 @@ class Choice(NamedTuple):
     reason: str
 
 
+def _weakness(run: Any) -> int:
+    """Between models that the audit cannot tell apart, what protects them counts for more than noise in the AUC."""
+    if (run.summary["privacy"] or {}).get("holds"):
+        return 0
+    return {"surrogate": 1, "mask": 2}.get((run.manifest["training"] or {}).get("protect", ""), 3)
+
+
 def recommend_model(runs: Sequence[Any]) -> Choice:
-    """Among audits that found no leak, the best at the task. Within a point, a guarantee and then the AUC decide."""
+    """Among audits that found no leak, the best at the task. Within a point, the strongest protection."""
     clean = [run for run in runs if run.summary["verdict"] == "no_leak_found"]
     if not clean:
         return Choice(
@@ -41,20 +48,15 @@ def recommend_model(runs: Sequence[Any]) -> Choice:
         return float(run.evaluation["quality"]["value"] or 0.0)
 
     near = [run for run in rated if quality(run) >= max(map(quality, rated)) - _SAME_QUALITY]
-    best = min(
-        near,
-        key=lambda run: (
-            not (run.summary["privacy"] or {}).get("holds"),
-            abs(run.summary["auc"]["value"] - 0.5),
-        ),
-    )
+    best = min(near, key=lambda run: (_weakness(run), abs(run.summary["auc"]["value"] - 0.5)))
     top = max(quality(run) for run in runs if run.evaluation)
     cost = "the best of all" if quality(best) >= top else f"against {percent(top)} for the best of all"
     how = method_name(best.manifest["training"], best.manifest["trained_after"])
     return Choice(
         best,
-        f"Use {best.label} ({how}).",
-        f"We found no leak in it, and its task quality is {percent(quality(best))}, {cost}.",
+        f"Use {best.label}.",
+        f"Its training: {how}. We found no leak in it, "
+        f"and its task quality is {percent(quality(best))}, {cost}.",
     )
 
 

@@ -41,9 +41,9 @@ def dates(scan: Scan) -> Iterator[Found]:
         if not scale and not scan.listed("units", scan.words.after(found.end())):
             yield Found(*found.span(), "date", 0.6)
     for _, at in scan.each("day_cues"):
-        found = _DAY_AND_MONTH.match(scan.text, scan.words.places[at][0]) if scan.number(at) else None
-        if found and scan.key(at + 2) != "uhr" and not scan.listed("units", at + 2):
-            yield Found(*found.span(), "date", 0.6)
+        day = _DAY_AND_MONTH.match(scan.text, scan.words.places[at][0]) if scan.number(at) else None
+        if day and scan.key(at + 2) != "uhr" and not scan.listed("units", at + 2):
+            yield Found(*day.span(), "date", 0.6)
     yield from _years(scan)
     months, days = scan.language.months, weekdays(scan.language)
     for at in [at for at, key in enumerate(scan.words.keys) if key in months or key in days]:
