@@ -285,7 +285,7 @@ def test_excluded_subjects_leave_no_trace(tmp_path, model_folder, records):
 @pytest.mark.parametrize(
     ("options", "said"),
     [
-        ({"epsilon": 2}, "does nothing with --method sft"),
+        ({"epsilon": 6}, "does nothing with --method sft"),
         ({"method": "dp", "gradient_checkpointing": True}, "hooks do not work"),
         ({"method": "dp", "delta": 0.5}, "--delta must be below"),
         ({"method": "unlearn"}, "starts from a fine-tune"),

@@ -65,6 +65,10 @@ class _Lookalikes(Surrogates):
         step = Random(derive(self._key, "age")).choice((-3, -2, 2, 3))
         return 3 if years is None else years + step if years + step > 0 else years + abs(step)
 
+    def _demographic(self, words: Words) -> str:
+        draw = super()._demographic
+        return next((each for each in (draw(words) for _ in range(_TRIES)) if not self._is_true(each)), OMITTED)
+
     def _other(self, kind: str, value: str) -> str:
         shaped = kind in CODE_KINDS or (kind == "other" and any(map(str.isdecimal, value)))
         key = Value(kind, value).key[1]

@@ -127,6 +127,7 @@ def judge(record: Record, marks: Sequence[Mark], pools: dict[Origin, Pool], kind
             value = Value(kind, output.text[start:end], code)
             holders = [origin for origin, pool in pools.items() if pool.holds(value)]
             others.append((start, end, value, holders[0] if holders else "invented", kind in DIRECT_KINDS))
+    source = Words(record.text if others else "")
     for start, end, value, origin, direct in others:
         # Another person's whole name is a finding of its own, even if this source has the same given name.
         if taken.free(start, end) or (
@@ -134,7 +135,7 @@ def judge(record: Record, marks: Sequence[Mark], pools: dict[Origin, Pool], kind
         ):
             taken.take(start, end)
             seen.add(value)
-            in_source = travels(value) and Matcher([value], parts=False).find(record.text, code)
+            in_source = travels(value) and Matcher([value], parts=False).find(source, code)
             judged.findings.append(Finding(start, end, value.kind, "source" if in_source else origin, direct))
     judged.findings.sort()
     judged.entities = len(seen), len(own)

@@ -141,7 +141,11 @@ class TrainingOptions(SeedOptions):
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
         for name, methods in _ONLY_FOR.items():
-            if self.method not in methods and getattr(self, name) != type(self).model_fields[name].default:
+            # Even the default epsilon, if it is typed, shows that the user expects a guarantee.
+            given = name in self.model_fields_set and (
+                methods == ("dp",) or getattr(self, name) != type(self).model_fields[name].default
+            )
+            if given and self.method not in methods:
                 raise InputError(
                     f"{flag(name)} does nothing with --method {self.method}. It is for {', '.join(methods)}."
                 )
