@@ -17,7 +17,7 @@ def main():
     parser.add_argument("--model", default="EleutherAI/pythia-70m")
     parser.add_argument("--members", type=int, default=300)
     parser.add_argument("--characters", type=int, default=420)
-    parser.add_argument("--epochs", type=int, default=2)
+    parser.add_argument("--epochs", type=int, default=4)
     parser.add_argument("--protect", nargs="+", default=["none", "surrogate"])
     args = parser.parse_args()
 

@@ -1,5 +1,6 @@
 # The questions of Hughes, Aletras and Ma, "How Private are Language Models in Abstractive Summarization?",
 # at a size that two cores finish.
+# The made-up notes have labels and no reference summaries, so only the leakage means anything here.
 title: Private summaries, small
 data:
   notes:
