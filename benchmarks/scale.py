@@ -46,15 +46,15 @@ def rows(number):
         yield {"text": text, "output": output, "known": known}
 
 
-def files(folder, sizes):
+def files(folder, args):
     commands = {
         "check --detector none": ("check", "--detector", "none", "--out", "{}"),
         "detect --detector rules": ("detect", "--detector", "rules", "--out", "{}.jsonl"),
         "scrub --detector rules": ("scrub", "--detector", "rules", "--out", "{}.jsonl"),
     }
     header("Command", "Records", "Seconds", "Microseconds a record", "Peak GiB")
-    for name, arguments in commands.items():
-        for size in sorted({*sizes, *((1, 100_000) if arguments[0] == "check" else ())}):
+    for name, arguments in (item for item in commands.items() if item[1][0] in args.commands):
+        for size in sorted({*args.sizes, *((1, 100_000) if arguments[0] == "check" else ())}):
             data, out = folder / f"{size}.jsonl", folder / f"{arguments[0]}-{size}"
             if not data.exists():
                 write_rows(data, rows(size))
@@ -110,10 +110,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--sizes", type=int, nargs="+", default=[26_000, 260_000])
+    parser.add_argument("--commands", nargs="+", default=["check", "detect", "scrub"])
     args = parser.parse_args()
     for name in args.parts:
         with tempfile.TemporaryDirectory() as folder:
-            parts[name](Path(folder), args.sizes)
+            parts[name](Path(folder), args)
 
 
 if __name__ == "__main__":

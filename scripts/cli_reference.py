@@ -4,7 +4,7 @@ import inspect
 from collections import Counter
 from pathlib import Path
 
-from reticent.cli.commands import app
+from reticent.cli.app import app
 
 PAGE = Path(__file__).parents[1] / "docs/cli.md"
 INTRODUCTION = """# Commands
@@ -54,10 +54,7 @@ def reference():
     ]
     page = INTRODUCTION
     for name, (command, own) in found.items():
-        page += (
-            "\n## "
-            f"{name}\n\n{inspect.getdoc(command.default_command)}\n\n{table(row for row in own if row not in shared)}"
-        )
+        page += f"\n## {name}\n\n{inspect.cleandoc(command.help)}\n\n{table(row for row in own if row not in shared)}"
         if common := [f"`{row[0]}`" for row in own if row in shared]:
             page += f"\n[Shared options](#shared-options): {', '.join(common)}.\n"
     return f"{page}\n## Shared options\n\n{table(shared)}"

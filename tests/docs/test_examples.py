@@ -1,6 +1,5 @@
 """The manual's examples, with tiny models in place of the named ones."""
 
-import inspect
 import re
 import shlex
 from pathlib import Path
@@ -10,7 +9,7 @@ import torch
 import transformers
 
 import reticent
-from reticent.cli.commands import app
+from reticent.cli.app import app
 from scripts import cli_reference
 from tests.support import cli
 
@@ -59,7 +58,7 @@ def test_the_examples_run_with_sockets_blocked(
 def test_every_other_example_parses():
     lines = [line for page in PAGES for _, code in blocks(page, "console") for line in code.splitlines()]
     for name, command in cli_reference.commands(app, "reticent"):
-        (example,) = re.findall(r"Example: `(.*)`", inspect.getdoc(command.default_command))
+        (example,) = re.findall(r"Example: `(.*)`", command.help)
         assert example.startswith(name)
         lines.append(example)
     for words in (shlex.split(line, comments=True) for line in lines):

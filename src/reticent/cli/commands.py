@@ -1,4 +1,4 @@
-"""The commands. Each calls the Python function of its name."""
+"""The commands. Each calls the Python function of its name. `app.py` has their help."""
 
 import sys
 from pathlib import Path
@@ -18,7 +18,6 @@ from reticent.api.options import (
     SummarizeOptions,
     TrainOptions,
 )
-from reticent.cli.data import data_app
 from reticent.cli.output import show, show_file
 from reticent.cli.parameters import (
     FLAT,
@@ -30,26 +29,16 @@ from reticent.cli.parameters import (
     Model,
     RunOut,
     TrainingData,
-    app,
     given,
 )
 
-__all__ = ["app"]
-app.command(data_app)
 
-
-@app.command(sort_key=0)
 def demo(
     *, out: RunOut = Path("runs/demo"), json: Json = False, options: Annotated[DemoOptions | None, FLAT] = None
 ) -> int:
-    """Fine-tune a small model, audit it, retrain it safely, and audit it again.
-
-    Example: `reticent demo --out runs/demo`
-    """
     return show(reticent.demo(out=out, **given(options)), out, as_json=json)
 
 
-@app.command(sort_key=1)
 def audit(
     data: Data,
     /,
@@ -64,15 +53,10 @@ def audit(
     gate: Gate = False,
     options: Annotated[AuditOptions | None, FLAT] = None,
 ) -> int:
-    """Find out whether a fine-tuned model remembers the people in its training records.
-
-    Example: `reticent audit train.jsonl --holdout dev.jsonl --model my-adapter --out runs/before`
-    """
     summary = reticent.audit(data, model=model, out=out, base=base, holdout=holdout, **given(options))
     return show(summary, out, as_json=json, gate=gate)
 
 
-@app.command(sort_key=2)
 def train(
     data: Data,
     /,
@@ -85,16 +69,11 @@ def train(
     json: Json = False,
     options: Annotated[TrainOptions | None, FLAT] = None,
 ) -> int:
-    """Fine-tune a LoRA adapter with the records' PII protected.
-
-    Example: `reticent train records.jsonl --model HuggingFaceTB/SmolLM2-135M --out safe-adapter`
-    """
     return show(
         reticent.train(data, model=model, out=out, holdout=holdout, **given(options)), out, as_json=json
     )
 
 
-@app.command(sort_key=3)
 def evaluate(
     data: Data,
     /,
@@ -104,36 +83,21 @@ def evaluate(
     json: Json = False,
     options: Annotated[EvaluateOptions | None, FLAT] = None,
 ) -> int:
-    """Measure how well a model does its task, on the held-out records if there are any.
-
-    Example: `reticent evaluate records.jsonl --model safe-adapter --task classify --out runs/task`
-    """
     return show(reticent.evaluate(data, model=model, out=out, **given(options)), out, as_json=json)
 
 
-@app.command(sort_key=4)
 def detect(
     data: Data, /, *, out: FileOut, json: Json = False, options: Annotated[DetectOptions | None, FLAT] = None
 ) -> int:
-    """Find the PII in records, and write them with spans.
-
-    Example: `reticent detect notes.csv --text-column note --out marked.jsonl`
-    """
     return show(reticent.detect(data, out=out, **given(options)), out, as_json=json)
 
 
-@app.command(sort_key=5)
 def scrub(
     data: Data, /, *, out: FileOut, json: Json = False, options: Annotated[ScrubOptions | None, FLAT] = None
 ) -> int:
-    """Write records with their PII replaced.
-
-    Example: `reticent scrub notes.csv --known patient=name --with surrogate --out scrubbed.jsonl`
-    """
     return show(reticent.scrub(data, out=out, **given(options)), out, as_json=json)
 
 
-@app.command(sort_key=6)
 def check(
     data: Data,
     /,
@@ -144,15 +108,10 @@ def check(
     gate: Gate = False,
     options: Annotated[CheckOptions | None, FLAT] = None,
 ) -> int:
-    """Find out whether any system's outputs repeat who their sources were about.
-
-    Example: `reticent check notes.csv --output-column summary --known patient=name --out runs/check`
-    """
     summary = reticent.check(data, out=out, training_data=training_data, **given(options))
     return show(summary, out, as_json=json, gate=gate)
 
 
-@app.command(sort_key=7)
 def summarize(
     data: Data,
     /,
@@ -164,15 +123,10 @@ def summarize(
     gate: Gate = False,
     options: Annotated[SummarizeOptions | None, FLAT] = None,
 ) -> int:
-    """Summarize documents without giving their people away, and check the result.
-
-    Example: `reticent summarize notes.jsonl --model HuggingFaceTB/SmolLM2-360M-Instruct --out runs/guarded`
-    """
     summary = reticent.summarize(data, model=model, out=out, training_data=training_data, **given(options))
     return show(summary, out, as_json=json, gate=gate)
 
 
-@app.command(sort_key=8)
 def study(
     file: Annotated[Path, Parameter(help="The study, in YAML.")],
     /,
@@ -188,31 +142,21 @@ def study(
     ] = None,
     json: Json = False,
 ) -> int:
-    """Run a grid of data sets, models, methods and seeds, and write its tables and figures.
-
-    Example: `reticent study examples/studies/smoke.yaml --out runs/smoke`
-    """
     summary = reticent.study(file, out=out, dry_run=dry_run, shard=shard)
     return show(summary, out or Path(), as_json=json) or reticent.ModelError.exit_status * bool(
         summary["counts"]["failed"]
     )
 
 
-@app.command(sort_key=9)
 def report(
     *runs: Annotated[Path, Parameter(help="Finished run folders, the earliest first.")],
     out: Annotated[Path, Parameter(help="The page to write.")] = Path("report.html"),
     reveal: Annotated[bool, Parameter(negative=(), help="Show PII values.")] = False,
     json: Json = False,
 ) -> None:
-    """Write a run's report again, or set several runs side by side.
-
-    Example: `reticent report runs/before runs/after --out comparison.html`
-    """
     show_file(reticent.report(*runs, out=out, reveal=reveal), "Report", as_json=json)
 
 
-@app.command(sort_key=10)
 def review(
     first: Annotated[
         Path, Parameter(help="A run folder of summarize or check, or a records file whose spans to correct.")
@@ -226,11 +170,6 @@ def review(
     json: Json = False,
     options: Annotated[ReviewOptions | None, FLAT] = None,
 ) -> int:
-    """Let people compare two systems' outputs blind, or correct spans, in the browser.
-
-    Example: `reticent review runs/plain runs/guarded --sample 50 --port 8700`
-    """
-
     def announce(role: str, link: str) -> None:
         print(f"{role}: {link}", file=sys.stderr if json else sys.stdout, flush=True)
 

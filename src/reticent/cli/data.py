@@ -11,11 +11,7 @@ from reticent.cli.parameters import FLAT, Data, FileOut, Json, given
 from reticent.corpora.options import FillOptions, SplitOptions, SynthOptions
 from reticent.tables.options import TableOptions
 
-data_app = App(
-    name="data",
-    help="Make and prepare records.\n\nExample: `reticent data synth --out records.jsonl`",
-    sort_key=20,
-)
+data_app = App(name="data")
 
 
 @data_app.command

@@ -6,12 +6,10 @@ import sys
 from collections.abc import Sequence
 
 from cyclopts import CycloptsError
-from pydantic import ValidationError
 
-from reticent.cli.commands import app
+from reticent.cli.app import app
 from reticent.console import log
 from reticent.errors import InputError, ModelError, ReticentError, unexpected
-from reticent.options import explain
 from reticent.runs.team import Team
 
 INTERRUPTED = 130
@@ -40,6 +38,10 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return int(app(list(arguments), exit_on_error=False, print_error=False) or 0)
     except CycloptsError as error:
+        from pydantic import ValidationError
+
+        from reticent.options import explain
+
         cause = error.__cause__ or error.__context__
         log.error("%s", explain(cause) if isinstance(cause, ValidationError) else f"{error} See --help.")
         return InputError.exit_status

@@ -1,25 +1,11 @@
-"""The program, and the parameters that several commands have."""
+"""The parameters that several commands have."""
 
 from pathlib import Path
 from typing import Annotated, Any
 
-from cyclopts import App, Parameter
+from cyclopts import Parameter
 
-import reticent
 from reticent.options import Options
-
-app = App(
-    name="reticent",
-    help=(
-        "Find out whether a language model gives away personal data, whose, "
-        "and how to stop it.\n\nExample: `reticent demo`"
-    ),
-    version=reticent.__version__,
-    help_format="markdown",
-    default_parameter=Parameter(negative_iterable=(), negative_none=()),
-    result_action="return_value",
-    suppress_keyboard_interrupt=False,
-)
 
 FLAT = Parameter(name="*")
 Data = Annotated[
