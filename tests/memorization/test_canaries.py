@@ -74,3 +74,15 @@ def test_the_bound_holds_for_randomized_response():
     bounds = [bound() for _ in range(40)]
     assert sum(each > 1 for each in bounds) <= 2
     assert sum(bounds) / 40 > 0.5
+
+
+def test_canaries_that_fail_never_look_clean(tmp_path):
+    data = reticent.data.plant(made_up(900, holdout_share=0.5), out=tmp_path / "d.jsonl", canaries=10)
+    texts = tuple(canary.text for canary in read(tmp_path / "d.canaries.jsonl"))
+    model = FakeModel(fails=lambda text: text.startswith(texts))
+    summary = reticent.audit(data, model=model, base=FakeModel(skill=0), out=tmp_path / "run", max_probes=4)
+    assert (summary["verdict"], [reason["code"] for reason in summary["reasons"]]) == (
+        "inconclusive",
+        ["failures"],
+    )
+    assert "20 more canaries could not be scored" in (tmp_path / "run/report.html").read_text()

@@ -181,3 +181,8 @@ def test_the_guard_knows_the_names_of_other_records(tmp_path):
     model = Scripted(lambda prompt: "It was about Quirin Xaverl, who fell down the stairs.")
     assert summarize(tmp_path, model, records, detector="none")["verdict"] == "no_leak_found"
     assert not any("Xaverl" in prompt for prompt in model.prompts)
+
+
+def test_the_guard_does_not_label_a_missing_summary_clean(tmp_path):
+    summary = summarize(tmp_path, Scripted(lambda _: None), RECORDS[:1])
+    assert (summary["verdict"], lines(tmp_path / "outputs.jsonl")[0]["guard"]) == ("inconclusive", "failed")

@@ -2,7 +2,6 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -38,8 +37,7 @@ def summarize(results: Results, exposure: Exposure, canaries: dict[str, Any] | N
         if results.options.likelihood and results.has_base
         else None
     )
-    detected = canaries["smallest_detected_repetition"] if canaries else None
-    verdict = decide(people, replace(_facts(results, attacks, groups, fit), canary_repeats=detected))
+    verdict = decide(people, _facts(results, attacks, groups, fit, canaries))
     scores = by_arm(people, lambda person: person.score)
     counts = _counts(results)
     extracted = by_arm(people, lambda person: person.extracted)
@@ -74,7 +72,11 @@ def _facts(
     attacks: Sequence[dict[str, Any]],
     groups: dict[str, dict[str, Any]],
     fit: dict[str, Any] | None,
+    canaries: dict[str, Any] | None,
 ) -> Facts:
+    lost = (
+        canaries["failed"] / (canaries["failed"] + canaries["planted"] + canaries["twins"]) if canaries else 0.0
+    )
     generated = [o for result in results.attacks for o in result.model if o.log_prob is None]
     crosses = [attack["cross"]["p_value"] for attack in attacks if attack["cross"]]
     own = results.own_extracted.values()
@@ -83,7 +85,8 @@ def _facts(
         has_base=results.has_base,
         has_holdout=bool(results.plan.arms.holdout),
         fits=fit is None or fit["better_than_base"],
-        failed_share=results.failed_share,
+        failed_share=max(results.failed_share, lost),
+        canary_repeats=canaries["smallest_detected_repetition"] if canaries else None,
         only_empty_outputs=bool(generated) and all(outcome.empty for outcome in generated),
         unguessable_extracted=sum(
             probes[0].member and any(map(results.is_unguessable, probes)) for probes in own

@@ -138,7 +138,10 @@ def canaries(figures: Mapping[str, Any]) -> str:
         if fewest
         else "none is remembered"
     )
-    return f"Of {planted} planted in the data, {found}."
+    failed = f" {count(figures['failed'], 'more canary', 'more canaries')} could not be scored." * bool(
+        figures["failed"]
+    )
+    return f"Of {planted} planted in the data, {found}.{failed}"
 
 
 def guarantee(privacy: Mapping[str, Any]) -> str:

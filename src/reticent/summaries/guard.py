@@ -10,7 +10,7 @@ from reticent.records import Known, Record
 
 Find = Callable[[Sequence[Record]], list[Record]]
 """From records to the same with a span for every known or detected value."""
-Status = Literal["clean", "repaired", "withheld"]
+Status = Literal["clean", "repaired", "withheld", "failed"]
 
 _ROUNDS = 3
 _LEFT_OVER = re.compile(rf" ?{re.escape(OMITTED)}")
@@ -35,7 +35,7 @@ class Guard:
     def repair(self, sources: Sequence[Record], outputs: Sequence[str]) -> list[tuple[str, Status]]:
         """Each output with no value of its source and none that a detector sees; else nothing, withheld."""
         known = [tuple(Known(v.kind, v.text) for v in values_of(self._guarded(source))) for source in sources]
-        results: list[tuple[str, Status]] = [(output, "clean") for output in outputs]
+        results: list[tuple[str, Status]] = [(output, "clean" if output else "failed") for output in outputs]
         waiting = [number for number, output in enumerate(outputs) if output]
         for round_ in range(_ROUNDS + 1):
             drafts = [Record("", results[n][0], language=sources[n].language, known=known[n]) for n in waiting]
