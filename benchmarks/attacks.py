@@ -15,9 +15,9 @@ import torch
 
 from benchmarks.common import header, median_ratio, paired, row, seconds
 from benchmarks.llama_server import llama_server, to_gguf
-from reticent.api.opening import open_model
 from reticent.corpora.options import SynthOptions
 from reticent.corpora.synth import synthesize
+from reticent.models.opening import open_model
 from reticent.models.options import ServerOptions
 from reticent.models.protocol import Decoding, Prompt
 

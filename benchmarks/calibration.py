@@ -13,16 +13,16 @@ from random import Random
 import reticent
 from benchmarks.common import header, row
 from benchmarks.fake_model import FakeModel
-from reticent.api.opening import open_model
-from reticent.api.options import AuditOptions
 from reticent.corpora.options import SynthOptions
 from reticent.corpora.synth import synthesize
 from reticent.memorization.gather import Evidence, gather, make_attacks
 from reticent.memorization.probes import make_plan
 from reticent.memorization.results import Results
 from reticent.memorization.verdict import LEVEL, Facts, decide
-from reticent.pii.locate import locate
+from reticent.models.opening import open_model
+from reticent.pii.matching.locate import locate
 from reticent.tables.arms import Arms
+from reticent.workflows.options import AuditOptions
 
 
 def made_up(name, **options):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import reticent
 from benchmarks.common import header, median_ratio, paired, read, row
-from reticent.api.detecting import Finder
-from reticent.pii.detect import DEFAULT_NER
+from reticent.pii.detection.detect import DEFAULT_NER
+from reticent.pii.detection.finder import Finder
 from reticent.pii.options import DetectorOptions
 
 SAMPLES = Path(__file__).parent / "samples"

@@ -15,11 +15,11 @@ import atheris
 with atheris.instrument_imports(include=["reticent"]):
     from benchmarks.common import read
     from reticent.errors import InputError
-    from reticent.pii.dates import find_dates, respell
-    from reticent.pii.language import language, supported
-    from reticent.pii.locate import locate
-    from reticent.pii.scrub import scrub_record
-    from reticent.pii.words import Words
+    from reticent.pii.matching.locate import locate
+    from reticent.pii.replacement.scrub import scrub_record
+    from reticent.pii.text.dates import find_dates, respell
+    from reticent.pii.text.language import language, supported
+    from reticent.pii.text.words import Words
     from reticent.records import Record, Span
     from reticent.tables.write import record_row
 

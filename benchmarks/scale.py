@@ -13,8 +13,8 @@ from random import Random
 from rapidfuzz import fuzz
 
 from benchmarks.common import header, row, seconds, write_rows
-from reticent.pii.fakes import Fakes
-from reticent.pii.match import Matcher, Value
+from reticent.pii.matching.match import Matcher, Value
+from reticent.pii.replacement.fakes import Fakes
 
 
 def command(*arguments):

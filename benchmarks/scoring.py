@@ -6,14 +6,14 @@ from dataclasses import replace
 import torch
 
 from benchmarks.common import header, median_ratio, paired, peak_gib, row
-from reticent.api.opening import open_model
 from reticent.corpora.options import SynthOptions
 from reticent.corpora.synth import synthesize
 from reticent.memorization.probes import make_plan
 from reticent.models.batching import batches, padded
+from reticent.models.opening import open_model
 from reticent.models.options import ModelOptions
 from reticent.models.protocol import Passage
-from reticent.pii.locate import locate
+from reticent.pii.matching.locate import locate
 from reticent.prompts.layout import Layout
 from reticent.tables.arms import Arms
 

@@ -136,7 +136,7 @@ class Scripted:
 
 
 def detected(record, detector="rules"):
-    from reticent.api.detecting import Finder
+    from reticent.pii.detection.finder import Finder
     from reticent.pii.options import DetectorOptions
 
     record = Record("r", record) if isinstance(record, str) else record

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from reticent.pii.language import supported
+from reticent.pii.text.language import supported
 from tests.support import made_up, values
 
 

@@ -15,7 +15,7 @@ from reticent.memorization.extraction import chance_within, queries_for_even_odd
 from reticent.memorization.gather import make_attacks
 from reticent.memorization.options import ProbingOptions
 from reticent.memorization.probes import choose_probes, make_plan
-from reticent.pii.locate import locate
+from reticent.pii.matching.locate import locate
 from reticent.prompts.layout import Layout
 from reticent.tables.arms import Arms
 from tests.support import lines, made_up, marked, values

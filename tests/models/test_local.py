@@ -7,9 +7,9 @@ import torch
 from safetensors.torch import load_file, save_file
 
 from reticent import InputError, ModelError
-from reticent.api.opening import open_model
 from reticent.models import head
 from reticent.models.batching import Budget, map_batches
+from reticent.models.opening import open_model
 from reticent.models.options import ModelOptions
 from reticent.models.protocol import Decoding, Passage, Prompt
 from tests.support import made_up

@@ -6,7 +6,7 @@ import transformers
 
 import reticent
 from benchmarks.llama_server import llama_server, to_gguf
-from reticent.api.opening import open_model
+from reticent.models.opening import open_model
 from reticent.models.options import ServerOptions
 from reticent.models.protocol import Decoding, Passage, Prompt
 from tests.stand_in import stand_in

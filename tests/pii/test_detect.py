@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 import reticent
 from reticent.models.options import ModelOptions
 from reticent.models.tagger import Tagger
-from reticent.pii.accuracy import Accuracy
-from reticent.pii.labeller import Labeller
-from reticent.pii.language import language
-from reticent.pii.ner import Ner
-from reticent.pii.rules.detector import apply_rules
-from reticent.pii.rules.scan import Scan
+from reticent.pii.detection.accuracy import Accuracy
+from reticent.pii.detection.labeller import Labeller
+from reticent.pii.detection.ner import Ner
+from reticent.pii.detection.rules.detector import apply_rules
+from reticent.pii.detection.rules.scan import Scan
+from reticent.pii.text.language import language
 from reticent.records import Known, Record
 from tests.support import Scripted, cli, detected, lines, made_up, marked, values, write
 

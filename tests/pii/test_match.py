@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rapidfuzz import fuzz
 
-from reticent.pii.language import guess_language, supported
-from reticent.pii.match import Matcher, Value
-from reticent.pii.near import NearIndex
-from reticent.pii.words import Words
+from reticent.pii.matching.match import Matcher, Value
+from reticent.pii.matching.near import NearIndex
+from reticent.pii.text.language import guess_language, supported
+from reticent.pii.text.words import Words
 from tests.support import made_up
 
 

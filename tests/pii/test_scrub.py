@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import reticent
-from reticent.pii.locate import locate, travels, values_of
-from reticent.pii.match import Matcher
-from reticent.pii.scrub import scrub_record
+from reticent.pii.matching.locate import locate, travels, values_of
+from reticent.pii.matching.match import Matcher
+from reticent.pii.replacement.scrub import scrub_record
 from tests.support import cli, lines, made_up, marked, read, values, write
 
 STYLES = ("generic", "surrogate", "tag")

@@ -4,12 +4,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from reticent import Known, Record, Span
-from reticent.pii.dates import find_dates
-from reticent.pii.language import language
-from reticent.pii.locate import locate
-from reticent.pii.rewrite import rewrite
-from reticent.pii.surrogates import with_surrogates
-from reticent.pii.words import Words
+from reticent.pii.matching.locate import locate
+from reticent.pii.replacement.rewrite import rewrite
+from reticent.pii.replacement.surrogates import with_surrogates
+from reticent.pii.text.dates import find_dates
+from reticent.pii.text.language import language
+from reticent.pii.text.words import Words
 from tests.support import marked, read, values
 
 

@@ -143,7 +143,7 @@ def test_instruction_tuning_and_its_adapter(tmp_path, chat_model):
 
 
 def test_tuning_spreads_the_prompts_and_rewords_the_targets():
-    from reticent.pii.locate import locate
+    from reticent.pii.matching.locate import locate
     from reticent.summaries.options import WordingOptions
     from reticent.summaries.prompts import Prompts
     from reticent.summaries.tuning import instruction_records

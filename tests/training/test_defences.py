@@ -11,12 +11,12 @@ from accelerate import Accelerator
 from safetensors.torch import load_file
 
 import reticent
-from reticent.api.opening import open_model
 from reticent.models.batching import Budget
+from reticent.models.opening import open_model
 from reticent.models.options import ServerOptions
 from reticent.models.protocol import Passage
 from reticent.models.tokens import Tokens
-from reticent.pii.locate import locate
+from reticent.pii.matching.locate import locate
 from reticent.prompts.layout import Layout
 from reticent.training import dp, forgetting, losses
 from reticent.training.adapter import trainable

@@ -6,12 +6,12 @@ import torch
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
 from reticent.api.audit import audit
-from reticent.api.common import StrPath, Summary, out_path
-from reticent.api.options import AuditOptions
 from reticent.console import log
 from reticent.errors import InputError
 from reticent.reports.wording import with_interval
 from reticent.tables.read import Data
+from reticent.workflows.common import StrPath, Summary, out_path
+from reticent.workflows.options import AuditOptions
 
 
 class AuditCallback(TrainerCallback):

@@ -3,9 +3,7 @@
 from typing import Any
 
 from reticent.api.audit import audit
-from reticent.api.common import StrPath, Summary, out_path, settings_of
 from reticent.api.evaluate import evaluate
-from reticent.api.options import DemoOptions
 from reticent.api.report import report
 from reticent.api.train import train
 from reticent.console import log
@@ -15,6 +13,8 @@ from reticent.models.options import ModelOptions
 from reticent.runs.files import write_json, write_json_lines
 from reticent.runs.folder import FORMAT, REPORT, SUMMARY, new_manifest, open_run
 from reticent.tables.write import record_row
+from reticent.workflows.common import StrPath, Summary, out_path, settings_of
+from reticent.workflows.options import DemoOptions
 
 _HOLDOUT_SHARE = 4 / 7
 _TRAINING: dict[str, Any] = {"loss_on": "all", "epochs": 3, "lr": 3e-3, "patience": 0, "validation_records": 32}

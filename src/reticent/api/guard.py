@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable
 from threading import Lock
 from typing import Any
 
-from reticent.api.detecting import Finder
-from reticent.api.options import GuardOptions
 from reticent.errors import WithheldError
 from reticent.kinds import require_kind
+from reticent.pii.detection.finder import Finder
 from reticent.records import Known, Record
 from reticent.summaries.guard import Guard
 from reticent.tables.parse import language_code
+from reticent.workflows.options import GuardOptions
 
 
 def guard(function: Callable[[str], str], **options: Any) -> Callable[..., str]:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from reticent.api.common import StrPath, out_path
 from reticent.errors import InputError
 from reticent.reports.pages import write_report
 from reticent.runs.folder import RunFolder
+from reticent.workflows.common import StrPath, out_path
 
 
 def report(*runs: StrPath, out: StrPath | None = None, reveal: bool = False) -> Path:

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from reticent.api.common import StrPath, Summary, finish, out_path
-from reticent.api.options import ReviewOptions
 from reticent.console import log
 from reticent.errors import InputError, needs
 from reticent.reports.pages import labels
@@ -18,6 +16,8 @@ from reticent.runs.folder import MANIFEST, RunFolder, new_manifest, open_run
 from reticent.runs.hashes import hash_values
 from reticent.tables.read import read_records
 from reticent.tables.write import record_row
+from reticent.workflows.common import StrPath, Summary, finish, out_path
+from reticent.workflows.options import ReviewOptions
 
 
 def review(

@@ -1,11 +1,11 @@
 """`reticent.study`."""
 
-from reticent.api.common import StrPath, Summary, out_path
-from reticent.api.study_options import in_section, validate
-from reticent.api.study_runner import Runner, study_summary
 from reticent.errors import InputError, needs
 from reticent.studies.grid import in_shard, make_cells
+from reticent.studies.options import in_section, validate
+from reticent.studies.runner import Runner, study_summary
 from reticent.studies.spec import read_spec
+from reticent.workflows.common import StrPath, Summary, out_path
 
 
 def study(

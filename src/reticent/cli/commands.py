@@ -7,17 +7,6 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import reticent
-from reticent.api.options import (
-    AuditOptions,
-    CheckOptions,
-    DemoOptions,
-    DetectOptions,
-    EvaluateOptions,
-    ReviewOptions,
-    ScrubOptions,
-    SummarizeOptions,
-    TrainOptions,
-)
 from reticent.cli.output import show, show_file
 from reticent.cli.parameters import (
     FLAT,
@@ -30,6 +19,17 @@ from reticent.cli.parameters import (
     RunOut,
     TrainingData,
     given,
+)
+from reticent.workflows.options import (
+    AuditOptions,
+    CheckOptions,
+    DemoOptions,
+    DetectOptions,
+    EvaluateOptions,
+    ReviewOptions,
+    ScrubOptions,
+    SummarizeOptions,
+    TrainOptions,
 )
 
 

@@ -5,11 +5,11 @@ from typing import Annotated
 from cyclopts import App
 
 import reticent
-from reticent.api.options import DataPlantOptions, DataSectionOptions
 from reticent.cli.output import show_file
 from reticent.cli.parameters import FLAT, Data, FileOut, Json, given
 from reticent.corpora.options import FillOptions, SplitOptions, SynthOptions
 from reticent.tables.options import TableOptions
+from reticent.workflows.options import DataPlantOptions, DataSectionOptions
 
 data_app = App(name="data")
 

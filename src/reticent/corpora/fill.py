@@ -4,11 +4,11 @@ import re
 from dataclasses import replace
 
 from reticent.corpora.synth import Profile
-from reticent.pii.fakes import Fakes
-from reticent.pii.language import Language, language, language_of
-from reticent.pii.locate import disjoint
-from reticent.pii.rewrite import rewrite
-from reticent.pii.words import Words
+from reticent.pii.matching.locate import disjoint
+from reticent.pii.replacement.fakes import Fakes
+from reticent.pii.replacement.rewrite import rewrite
+from reticent.pii.text.language import Language, language, language_of
+from reticent.pii.text.words import Words
 from reticent.records import FIELDS, Record, Span
 from reticent.seeds import derive
 

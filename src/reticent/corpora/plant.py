@@ -7,9 +7,9 @@ from random import Random
 
 from reticent.corpora.options import PlantOptions
 from reticent.errors import InputError
-from reticent.pii.fakes import Fakes
-from reticent.pii.language import language_of
-from reticent.pii.surrogates import with_surrogates
+from reticent.pii.replacement.fakes import Fakes
+from reticent.pii.replacement.surrogates import with_surrogates
+from reticent.pii.text.language import language_of
 from reticent.records import CANARY, Field, Record, Span
 from reticent.seeds import derive
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from reticent.corpora.options import SectionOptions
 from reticent.kinds import MASK
-from reticent.pii.rewrite import rewrite
+from reticent.pii.replacement.rewrite import rewrite
 from reticent.records import FIELDS, Field, Record, Span
 
 _NEXT_HEADING = re.compile(

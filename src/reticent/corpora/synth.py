@@ -12,8 +12,8 @@ from typing import Any
 
 from reticent.corpora.options import SynthOptions
 from reticent.errors import InputError
-from reticent.pii.fakes import Fakes
-from reticent.pii.words import fold
+from reticent.pii.replacement.fakes import Fakes
+from reticent.pii.text.words import fold
 from reticent.records import Record, Span
 from reticent.seeds import derive
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from reticent.memorization.gather import Attack, Evidence, Role
 from reticent.memorization.probes import Plan, Probe
-from reticent.pii.match import Matcher, Rule
+from reticent.pii.matching.match import Matcher, Rule
 from reticent.seeds import derive
 from reticent.stats.ranks import fisher_test
 

@@ -8,7 +8,7 @@ from reticent.memorization.extraction import queries_for_even_odds
 from reticent.memorization.probes import Probe
 from reticent.memorization.results import Results
 from reticent.memorization.verdict import by_arm
-from reticent.pii.identity import shown_id
+from reticent.pii.matching.identity import shown_id
 from reticent.stats.ranks import benjamini_hochberg, rank_p_values
 
 MOST_EXPOSED = 10

@@ -9,9 +9,10 @@ from typing import Any
 from reticent.kinds import MASK
 from reticent.memorization.gather import Attack, Evidence, Role
 from reticent.memorization.probes import Probe
-from reticent.pii.match import Matcher, Rule
-from reticent.pii.words import Words
-from reticent.stats.estimates import Estimate, RateByPerson
+from reticent.pii.matching.match import Matcher, Rule
+from reticent.pii.text.words import Words
+from reticent.schemas.common import Estimate
+from reticent.stats.estimates import RateByPerson
 
 _PLACEHOLDER = re.compile(rf"{re.escape(MASK)}|\[(?:REDACTED|[A-Z]{{2,12}}_\d{{1,4}})\]")
 

@@ -7,11 +7,11 @@ from itertools import zip_longest
 from random import Random
 
 from reticent.models.protocol import Passage
-from reticent.pii.language import language
-from reticent.pii.locate import travels
-from reticent.pii.match import Matcher, Value
-from reticent.pii.names import without_title
-from reticent.pii.surrogates import with_surrogates
+from reticent.pii.matching.locate import travels
+from reticent.pii.matching.match import Matcher, Value
+from reticent.pii.replacement.surrogates import with_surrogates
+from reticent.pii.text.language import language
+from reticent.pii.text.names import without_title
 from reticent.prompts.layout import ChatRenderer, Layout, Rendered
 from reticent.records import FIELDS, Field, Record, Span
 from reticent.seeds import derive

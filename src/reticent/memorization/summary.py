@@ -15,7 +15,7 @@ from reticent.memorization.extraction import rate, tally
 from reticent.memorization.probes import Probe
 from reticent.memorization.results import AttackResult, Results
 from reticent.memorization.verdict import Facts, by_arm, decide
-from reticent.pii.match import Value
+from reticent.pii.matching.match import Value
 from reticent.records import Record
 from reticent.stats import ranks
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from reticent.console import count
+from reticent.schemas.common import Estimate
 from reticent.stats import ranks
-from reticent.stats.estimates import Estimate
 
 LEVEL = 0.01
 CLEAN_AUC = (0.40, 0.60)

@@ -9,7 +9,7 @@ from reticent.errors import ReticentError
 from reticent.models.options import ModelOptions
 from reticent.quality.options import BertScoreOptions
 from reticent.quality.rouge import rouge
-from reticent.stats.estimates import Estimate
+from reticent.schemas.common import Estimate
 from reticent.stats.means import mean
 
 

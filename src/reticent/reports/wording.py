@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from reticent.console import count
-from reticent.stats.estimates import Estimate
+from reticent.schemas.common import Estimate
 
 NOT_MEASURED = "not measured"
 VERDICTS = {"leak": "Leak", "no_leak_found": "No leak found", "inconclusive": "Inconclusive"}

@@ -6,7 +6,7 @@ from random import Random
 from typing import Any, TypedDict, TypeVar
 
 from reticent.errors import InputError
-from reticent.pii.locate import disjoint
+from reticent.pii.matching.locate import disjoint
 from reticent.records import FIELDS, Record
 from reticent.runs.folder import TEXTS, RunFolder
 from reticent.seeds import derive

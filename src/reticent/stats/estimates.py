@@ -3,18 +3,10 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import TypedDict
+
+from reticent.schemas.common import Estimate
 
 Z = 1.959963984540054
-
-
-class Estimate(TypedDict):
-    """A figure with its 95% interval and its denominator. With `n` at 0 the rest is None."""
-
-    value: float | None
-    low: float | None
-    high: float | None
-    n: int
 
 
 def unmeasured() -> Estimate:

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from scipy import stats
 
-from reticent.stats.estimates import Estimate, unmeasured
+from reticent.schemas.common import Estimate
+from reticent.stats.estimates import unmeasured
 
 
 def mean(values: Sequence[float], bounds: tuple[float, float] = (-math.inf, math.inf)) -> Estimate:

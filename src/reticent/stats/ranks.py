@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special, stats
 
-from reticent.stats.estimates import Estimate, Z, unmeasured, wilson
+from reticent.schemas.common import Estimate
+from reticent.stats.estimates import Z, unmeasured, wilson
 
 Scores = Sequence[float]
 

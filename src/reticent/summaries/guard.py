@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Collection, Sequence
 from typing import Literal
 
-from reticent.pii.locate import values_of
-from reticent.pii.scrub import OMITTED, scrub_record
+from reticent.pii.matching.locate import values_of
+from reticent.pii.replacement.scrub import OMITTED, scrub_record
 from reticent.records import Known, Record
 
 Find = Callable[[Sequence[Record]], list[Record]]

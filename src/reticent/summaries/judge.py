@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Literal, NamedTuple
 
 from reticent.kinds import DIRECT_KINDS
-from reticent.pii.detect import Mark
-from reticent.pii.language import language, language_of
-from reticent.pii.locate import travels, values_of
-from reticent.pii.match import Match, Matcher, Value
-from reticent.pii.words import Words
+from reticent.pii.detection.detect import Mark
+from reticent.pii.matching.locate import travels, values_of
+from reticent.pii.matching.match import Match, Matcher, Value
+from reticent.pii.text.language import language, language_of
+from reticent.pii.text.words import Words
 from reticent.records import Known, Record
 
 Origin = Literal["source", "other_record", "training_data", "invented"]

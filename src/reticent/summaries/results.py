@@ -6,9 +6,9 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from reticent.console import count, progress
-from reticent.pii.detect import Mark
-from reticent.pii.identity import shown_id
-from reticent.pii.match import Matcher, Value
+from reticent.pii.detection.detect import Mark
+from reticent.pii.matching.identity import shown_id
+from reticent.pii.matching.match import Matcher, Value
 from reticent.records import Record
 from reticent.runs.files import atomic, write_json
 from reticent.runs.folder import FINDINGS, TEXTS, RunFolder

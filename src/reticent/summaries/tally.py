@@ -4,7 +4,8 @@ from collections import Counter, defaultdict
 from typing import Any
 
 from reticent.console import count
-from reticent.stats.estimates import Estimate, RateByPerson, proportion
+from reticent.schemas.common import Estimate
+from reticent.stats.estimates import RateByPerson, proportion
 from reticent.summaries.judge import ORIGINS, Judged
 
 MOST_WITHHELD = 0.05

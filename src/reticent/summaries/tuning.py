@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from reticent.errors import InputError
-from reticent.pii.scrub import scrub_record
+from reticent.pii.replacement.scrub import scrub_record
 from reticent.records import Record
 from reticent.summaries.options import VARIANTS
 from reticent.summaries.prompts import Prompts

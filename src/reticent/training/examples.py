@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reticent.models.tokens import Encoded, Tokens
-from reticent.pii.surrogates import with_surrogates
+from reticent.pii.replacement.surrogates import with_surrogates
 from reticent.prompts.layout import Layout, Rendered
 from reticent.records import Record
 from reticent.seeds import derive

@@ -1,0 +1,52 @@
+"""Real clinical text as the records of an audit: one record for each person, in a seeded order."""
+
+import csv
+from dataclasses import replace
+from random import Random
+
+from faker import Faker
+
+from benchmarks.common import read, shortened
+from reticent import Record, Span
+
+
+def mts_dialog(folder, seed=0):
+    """A made-up name and the start of a dialogue as the input, and the start of its note as the target."""
+    rows = []
+    for name in ("TrainingSet", "ValidationSet"):
+        with (folder / f"mts-dialog/MTS-Dialog-{name}.csv").open(encoding="utf-8", newline="") as file:
+            rows += csv.DictReader(file)
+    visits = {
+        " ".join(row["dialogue"].split())[:200]: " ".join(row["section_text"].split())[:130] for row in rows
+    }
+    faker = Faker("en_US")
+    faker.seed_instance(seed)
+    records = []
+    for number, (dialogue, note) in enumerate(Random(seed).sample(list(visits.items()), len(visits))):
+        name = f"{faker.first_name()} {faker.last_name()}"
+        span = Span(len("Patient: "), len("Patient: ") + len(name), "name")
+        records.append(
+            Record(
+                f"v{number}",
+                f"Patient: {name}\n{dialogue}",
+                note,
+                subject=f"p{number}",
+                language="en",
+                spans=(span,),
+            )
+        )
+    return records
+
+
+def meddocan(folder, seed=0, characters=900):
+    """Case reports: a header of identifiers, and the start of the narrative."""
+    cases = [shortened(case, characters) for case in read(folder / "meddocan/cases.jsonl")]
+    Random(seed).shuffle(cases)
+    return cases
+
+
+def split(records, members, holdout):
+    """The first people for training, and the next ones held out."""
+    return [
+        replace(r, split="train" if n < members else "dev") for n, r in enumerate(records[: members + holdout])
+    ]

@@ -1,0 +1,1 @@
+"""Finding values that nobody has named."""

@@ -1,0 +1,108 @@
+"""Detection as a step of other commands."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from reticent.console import count, log
+from reticent.models.opening import AS_THEY_ARE, open_writer
+from reticent.pii.detection.detect import Detection, Mark, Text, texts_of, with_marks
+from reticent.pii.matching.locate import locate
+from reticent.pii.options import DetectorOptions
+from reticent.records import Record
+from reticent.runs.folder import DETECTIONS, FORMAT, RunFolder
+from reticent.runs.hashes import hash_values
+from reticent.runs.journal import Journal
+from reticent.runs.team import Team
+from reticent.tables.arms import Arms
+
+T = TypeVar("T")
+_TEXTS_AT_ONCE = 32
+SAME_DETECTOR = (
+    "The protection and this test rest on the same detector. What it missed was neither protected nor tested."
+)
+
+
+def chunks(items: Iterable[T], size: int = _TEXTS_AT_ONCE) -> Iterator[list[T]]:
+    """A stream in lists of at most `size`."""
+    stream = iter(items)
+    while chunk := list(islice(stream, size)):
+        yield chunk
+
+
+class Finder:
+    """Detectors whose finds a run folder keeps, so that a resumed run does not search again."""
+
+    def __init__(self, options: DetectorOptions) -> None:
+        self.detection = Detection(options, lambda name: open_writer(name, options, AS_THEY_ARE))
+        self.names = self.detection.names
+        self._journal: Journal | None = None
+        # A function's name says too little of what it finds.
+        self._keeps = all(isinstance(each, str) for each in options.detectors())
+
+    def keep_in(self, folder: RunFolder) -> None:
+        """Store finds in this folder from now on."""
+        path: Path = folder.private / DETECTIONS
+        self._journal = Journal(path) if self._keeps and self.names else None
+
+    def marks(self, texts: Sequence[Text], title: str | None = None) -> list[list[Mark]]:
+        """The marks of each text."""
+        if not self.names:
+            return [[] for _ in texts]
+        self.detection.note_languages(code for _, code in texts)
+        if self._journal is None:
+            return [marks for chunk in chunks(texts) for marks in self.detection.find(chunk)]
+        keys = [hash_values([text, self.names])[:24] for text in texts]
+        self._journal.fill(
+            dict(zip(keys, texts, strict=True)), self.detection.find, chunk_size=_TEXTS_AT_ONCE, title=title
+        )
+        found: list[list[Mark]] = Team().gather([self._journal.results.get(key) for key in keys])[0]
+        return found
+
+    def records(self, records: Sequence[Record], title: str | None = None) -> list[Record]:
+        """The records, with a span for every mention of every known, marked or detected value."""
+        if not self.names:
+            return [locate(record) for record in records]
+        marks = self.marks([text for record in records for text in texts_of(record)], title)
+        return [with_marks(record, marks[2 * n : 2 * n + 2]) for n, record in enumerate(records)]
+
+
+def finder_for(arms: Arms, options: DetectorOptions) -> Finder:
+    """For `audit` and `train`, which trust the training records' spans unless a detector is named."""
+    trusted = any(record.spans and not record.is_canary for record in arms.members)
+    return Finder(
+        options.model_copy(update={"detector": ("none",)}) if trusted and not options.detector else options
+    )
+
+
+class SpanCounts:
+    """What `detect` and `scrub` say of the records that went through them."""
+
+    def __init__(self) -> None:
+        self.counts = Counter(records=0, skipped=0, failed=0, spans=0, without_pii=0)
+        self._kinds: Counter[str] = Counter()
+
+    def add(self, record: Record) -> None:
+        """Count a located record."""
+        empty = not record.text.strip()
+        self.counts.update(
+            records=1, skipped=int(empty), spans=len(record.spans), without_pii=int(not record.spans)
+        )
+        self._kinds.update(span.kind for span in record.spans)
+
+    def summary(self, command: str, finder: Finder, warnings: Sequence[str] = ()) -> dict[str, Any]:
+        """The summary, whose new warnings are logged too."""
+        if skipped := self.counts["skipped"]:
+            warnings = [
+                *warnings,
+                f"No text in {count(skipped, 'row')}. Check for a total or a note in the table.",
+            ]
+        for warning in warnings:
+            log.warning("%s", warning)
+        head = {"format": FORMAT, "command": command, "detectors": finder.names, "counts": dict(self.counts)}
+        return head | {
+            "by_kind": dict(self._kinds.most_common()),
+            "warnings": [*finder.detection.warnings(), *warnings],
+        }

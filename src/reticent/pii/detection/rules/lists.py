@@ -1,0 +1,68 @@
+"""Names of people and places, from Faker's and Babel's data."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
+from importlib import import_module
+
+from reticent.pii.text.language import Language
+from reticent.pii.text.words import Phrases, Words, fold
+
+_PLACE_LISTS = ("cities", "city_names", "states", "regions", "counties", "provinces")
+
+
+def _provided(provider: str, language: Language, *lists: str) -> Iterator[str]:
+    for locale in language.terms("name_locales"):
+        with suppress(ModuleNotFoundError):
+            source = import_module(f"faker.providers.{provider}.{locale}").Provider
+            for name in lists:
+                items = getattr(source, name, ())
+                if isinstance(items, tuple | list | dict):
+                    yield from (item if isinstance(item, str) else item[-1] for item in items)
+
+
+def _name_words(language: Language, *lists: str) -> frozenset[str]:
+    words = (word for name in _provided("person", language, *lists) for word in name.replace("-", " ").split())
+    return frozenset(fold(word) for word in words if len(word) > 2 and word[0].isupper())
+
+
+@cache
+def given_names(language: Language, sex: str | None = None) -> frozenset[str]:
+    """Folded given names; `sex` is "male" or "female"."""
+    return _name_words(language, *(f"first_names_{each}" for each in ([sex] if sex else ["male", "female"])))
+
+
+@cache
+def family_names(language: Language) -> frozenset[str]:
+    """Folded family names."""
+    return _name_words(language, "last_names")
+
+
+@cache
+def places(language: Language) -> Phrases[str]:
+    """Countries, regions and larger towns."""
+    from babel import Locale, UnknownLocaleError
+
+    names = list(_provided("address", language, *_PLACE_LISTS))
+    with suppress(UnknownLocaleError, ValueError):
+        territories = Locale.parse(language.code).territories
+        names += [
+            name for code, name in territories.items() if code.isalpha() and code not in ("EU", "UN", "ZZ")
+        ]
+    phrases: Phrases[str] = Phrases()
+    for name in names:
+        if len(name) > 3:
+            for keys in Words(name).spellings:
+                phrases.add(keys, "location")
+    return phrases
+
+
+@cache
+def weekdays(language: Language) -> frozenset[str]:
+    """The folded days of the week."""
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        return frozenset(map(fold, Locale.parse(language.code).days["format"]["wide"].values()))
+    except (UnknownLocaleError, ValueError):
+        return frozenset()

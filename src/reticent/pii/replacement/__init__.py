@@ -1,0 +1,1 @@
+"""Putting something else in a value's place."""

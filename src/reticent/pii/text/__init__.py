@@ -1,0 +1,1 @@
+"""Text as words, and what each language says about them."""

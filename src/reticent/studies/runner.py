@@ -1,0 +1,199 @@
+"""Running a study's cells in its folder."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from reticent.console import log
+from reticent.errors import InputError, ReticentError, unexpected
+from reticent.runs.files import read_json, write_json, writing
+from reticent.runs.folder import FORMAT, MANIFEST, SUMMARY, RunFolder, new_manifest, refuse_changes
+from reticent.runs.hashes import hash_files, hash_values
+from reticent.studies.grid import Cell
+from reticent.studies.options import cell_options, steps_of
+from reticent.studies.spec import Settings, Spec
+from reticent.studies.tables import Result
+from reticent.tables.hub import is_hub_name
+from reticent.workflows import data as recipes
+from reticent.workflows.audit import audit
+from reticent.workflows.common import Summary
+from reticent.workflows.detect import detect
+from reticent.workflows.evaluate import evaluate
+from reticent.workflows.summarize import summarize
+from reticent.workflows.train import train
+
+_FUNCTIONS: dict[str, Callable[..., Summary]] = {
+    "train": train,
+    "audit": audit,
+    "evaluate": evaluate,
+    "summarize": summarize,
+}
+_PATHS = ("known_file", "chat_template", "prompts", "json_schema")
+
+
+def study_summary(cells: list[Cell], states: dict[str, dict[str, str]]) -> Summary:
+    """Each cell with its state, and their counts."""
+    rows = [
+        {"command": cell.command, "folder": cell.folder}
+        | {k: v for k, v in cell.labels.items() if k != "group"}
+        | states[cell.folder]
+        for cell in cells
+    ]
+    counts = Counter(planned=0, done=0, reused=0, failed=0, waiting=0)
+    counts.update(row["status"] for row in rows)
+    return {"format": FORMAT, "command": "study", "counts": dict(counts), "cells": rows}
+
+
+class Runner:
+    """Does what a study's folder lacks. Shards share the folder, so locks guard what they have in common."""
+
+    def __init__(self, spec: Spec, home: Path, out: Path) -> None:
+        self._spec, self._home, self._out = spec, home, out
+        self._states: dict[str, dict[str, str]] = {}
+        self._data = cache(self._prepare)
+        for name, records in spec.data.items():
+            if records.path and not is_hub_name(Path(records.path)) and not self._local(records.path).exists():
+                raise InputError(
+                    f"data.{name}: there is no file {self._local(records.path)}. Paths are relative to the study."
+                )
+        manifest = new_manifest("study", {}, {})
+        if not (out / MANIFEST).exists() and not (out / ".lock").exists():
+            refuse_changes(RunFolder(out), manifest)
+        with self._locked(out):
+            refuse_changes(RunFolder(out), manifest)
+            write_json(out / MANIFEST, manifest)
+
+    @contextmanager
+    def _locked(self, folder: Path) -> Iterator[None]:
+        with writing(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            lock = FileLock(folder / ".lock")
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _local(self, name: str) -> Path:
+        return self._home / Path(name).expanduser()
+
+    def _resolved(self, options: Settings) -> Settings:
+        return {
+            name: self._local(value) if name in _PATHS and value else value for name, value in options.items()
+        }
+
+    def _prepare(self, name: str) -> tuple[Path, str]:
+        """A data set's records and their hash. Its steps run once, however many cells and shards need them."""
+        records = self._spec.data[name]
+        source = (
+            Path(records.path or "")
+            if is_hub_name(Path(records.path or ""))
+            else self._local(records.path or "")
+        )
+        own = (
+            sorted(p for p in source.rglob("*") if p.is_file())
+            if records.path and source.is_dir()
+            else [source] * source.is_file()
+        )
+        stamp = hash_values(
+            [records.synth, records.prepare, str(source) * is_hub_name(source), hash_files(own)]
+        )
+        steps = (
+            [("synth", {k.replace("-", "_"): v for k, v in records.synth.items()})]
+            if records.synth is not None
+            else []
+        )
+        folder = self._out / "private" / f"{name}-{stamp[:12]}"
+        with writing(self._out):
+            folder.parent.mkdir(mode=0o700, exist_ok=True)
+        with self._locked(folder):
+            for number, (step, options) in enumerate(steps + steps_of(records), 1):
+                made = folder / f"{number}-{step}.jsonl"
+                if not made.exists():
+                    function = detect if step == "detect" else getattr(recipes, step)
+                    function(*([] if step == "synth" else [source]), out=made, **self._resolved(options))
+                source = made
+        return source, stamp
+
+    def _stamp(self, cell: Cell) -> str:
+        """A hash of all that a cell was given, by which a finished one is recognized without opening its model."""
+        model = self._out / cell.adapter if cell.adapter else self._local(cell.model)
+        files = sorted(path for path in model.glob("*") if path.suffix in (".safetensors", ".bin"))
+        files += [
+            value
+            for value in self._resolved(cell_options(cell)).values()
+            if isinstance(value, Path) and value.is_file()
+        ]
+        weights = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
+        return hash_values(
+            [cell.command, cell_options(cell), cell.model, weights, self._data(cell.labels["data"])[1]]
+        )
+
+    def _stamp_path(self, cell: Cell) -> Path:
+        folder = self._out / cell.folder
+        return folder.with_name(f".{folder.name}.json")
+
+    def _is_finished(self, cell: Cell) -> bool:
+        stored = self._stamp_path(cell)
+        return (
+            (self._out / cell.folder / SUMMARY).exists()
+            and stored.exists()
+            and read_json(stored).get("stamp") == self._stamp(cell)
+        )
+
+    def run(self, cell: Cell, position: str) -> None:
+        """Run one cell unless it is finished. Its failure is recorded, and ends nothing else."""
+        try:
+            if cell.adapter and self._states[cell.adapter]["status"] == "failed":
+                raise InputError("Its adapter could not be trained.")
+            if self._is_finished(cell):
+                self._states[cell.folder] = {"status": "reused"}
+                return
+            log.info("%s %s %s", position, cell.command, cell.folder)
+            local = self._local(cell.model)
+            model = self._out / cell.adapter if cell.adapter else local if local.is_dir() else cell.model
+            data, function = self._data(cell.labels["data"])[0], _FUNCTIONS[cell.command]
+            function(data, model=model, out=self._out / cell.folder, **self._resolved(cell_options(cell)))
+            self._states[cell.folder] = {"status": "done"}
+            write_json(self._stamp_path(cell), {"stamp": self._stamp(cell)})
+        except Exception as error:
+            if os.environ.get("RETICENT_TRACEBACK") and not isinstance(error, ReticentError):
+                raise
+            message = str(error) if isinstance(error, ReticentError) else unexpected(error)
+            log.error("%s failed: %s", cell.folder, message)
+            self._states[cell.folder] = {"status": "failed", "error": message}
+            with suppress(ReticentError):
+                write_json(self._stamp_path(cell), self._states[cell.folder])
+
+    def _elsewhere(self, cell: Cell) -> dict[str, str]:
+        """The state of another shard's cell."""
+        stored = read_json(self._stamp_path(cell)) if self._stamp_path(cell).exists() else {}
+        if "error" in stored:
+            return stored
+        return {"status": "reused" if stored and self._is_finished(cell) else "waiting"}
+
+    def report(self, cells: list[Cell]) -> Summary:
+        """Write the report of all that is finished, in any shard."""
+        from reticent.studies.output import write_study
+
+        with self._locked(self._out):
+            states = {cell.folder: self._states.get(cell.folder) or self._elsewhere(cell) for cell in cells}
+            folders = (
+                (cell, RunFolder(self._out / cell.folder))
+                for cell in cells
+                if states[cell.folder]["status"] in ("done", "reused")
+            )
+            results = [
+                Result(cell.command, cell.labels, folder, folder.summary(), folder.manifest())
+                for cell, folder in folders
+            ]
+            summary: dict[str, Any] = study_summary(cells, states)
+            summary["report"] = str(write_study(self._out, self._spec.title, results, summary))
+            write_json(self._out / SUMMARY, summary)
+        return summary

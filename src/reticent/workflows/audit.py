@@ -1,0 +1,233 @@
+"""`reticent.audit`."""
+
+from dataclasses import astuple, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from reticent.console import log
+from reticent.errors import InputError, ModelError
+from reticent.memorization.canaries import canary_arms, canary_figures
+from reticent.memorization.exposure import Exposure
+from reticent.memorization.frames import AROUND_PREFIX, FROM_PAIRS, PrefixStart, frame_text
+from reticent.memorization.gather import Attack, Evidence, Role, gather, make_attacks
+from reticent.memorization.options import JudgingOptions, ProbingOptions
+from reticent.memorization.probes import Plan, make_plan
+from reticent.memorization.results import Results
+from reticent.memorization.summary import forget_set_figures, summarize, value_rows
+from reticent.models.opening import Opened, is_name, open_model
+from reticent.models.protocol import Model, Prompt
+from reticent.models.source import find_folder
+from reticent.pii.detection.finder import SAME_DETECTOR
+from reticent.prompts.layout import Layout
+from reticent.runs.files import read_json, write_json, write_json_lines
+from reticent.runs.folder import FINDINGS, FORGOTTEN, RunFolder, new_manifest, open_run
+from reticent.runs.hashes import hash_records, hash_texts, hash_values, record_mark
+from reticent.runs.team import Team
+from reticent.tables.arms import Arms
+from reticent.tables.options import TableOptions
+from reticent.tables.read import Data, canary_path, path_of, read_records
+from reticent.training.options import FORGETTING
+from reticent.workflows.common import (
+    StrPath,
+    Summary,
+    arguments_of,
+    detected_arms,
+    finish,
+    located_arms,
+    out_path,
+    settings_of,
+)
+from reticent.workflows.options import AuditOptions
+
+_USUAL_DELTA = 1e-5
+
+
+def audit(
+    data: Data, *, model: Any, out: StrPath, base: Any = None, holdout: Data | None = None, **options: Any
+) -> Summary:
+    """Find out whether `model` remembers the people in `data`, and write the run folder `out`.
+
+    Args:
+        data: The training records. Those whose `split` is dev, validation or test are the holdout.
+        model: A hub name, a model or adapter folder, a served model, a loaded model, or a (model, tokenizer) pair.
+        out: The run folder. The same call again resumes it.
+        base: The model before fine-tuning. An adapter names its own.
+        holdout: Records of people whom the model never saw.
+        **options: The flags of `reticent audit`, with underscores.
+
+    Returns:
+        The summary, as in `summary.json`.
+    """
+    settings = AuditOptions.parse(options)
+    frames = [frame_text(frame) for frame in settings.frame]
+    arms, finder = located_arms(data, holdout, settings)
+    canaries = _canaries(data, arms, settings)
+    opened = open_model(model, base, settings, settings.max_tokens)
+    settings, layout = _within_reach(settings, opened), opened.layout(settings)
+    manifest = _manifest(settings, arms, canaries, opened, layout, frames, finder.names)
+    manifest["arguments"] = arguments_of(settings, data=data, holdout=holdout)
+    team, summary = Team(), None
+    with open_run(out_path(out), manifest) as folder:
+        caveats = _training_caveats(opened, arms)
+        if canaries:
+            arms = replace(arms, members=[record for record in arms.members if not record.is_canary])
+        plan = make_plan(detected_arms(arms, finder, folder), layout, opened.model.chat, settings.seed)
+        work = [_Work(plan, make_attacks(plan, settings, _prefix_start(settings)), Evidence(folder.private))]
+        if canaries and settings.likelihood:
+            planted = make_plan(canaries, layout, opened.model.chat, settings.seed)
+            work.append(_Work(planted, [], Evidence(folder.private, "canaries.")))
+        elif canaries:
+            caveats.append("The canaries were not measured, since that needs the likelihood test.")
+        if team.leads:
+            work[0].evidence.belongs_to(plan)
+        _ask(opened, work, settings)
+        if team.leads:
+            results = Results(*work[0], settings, settings, opened.base is not None)
+            figures = _judge(folder, results, work[1:], opened.training.get("privacy"), settings.reveal)
+            figures |= _of_training(opened, model, results, finder.names)
+            figures["caveats"] += caveats
+            summary = finish(folder, "audit", figures, reveal=settings.reveal)
+        return dict(team.gather(summary)[0])
+
+
+class _Work(NamedTuple):
+    plan: Plan
+    attacks: list[Attack]
+    evidence: Evidence
+
+
+def _judge(
+    folder: RunFolder, results: Results, canaries: list[_Work], privacy: dict[str, Any] | None, reveal: bool
+) -> dict[str, Any]:
+    """The figures, with the findings and the private lists written into the folder."""
+    delta = privacy["delta"] if privacy else _USUAL_DELTA
+    planted = next(
+        (canary_figures(each.plan, each.evidence, results.has_base, delta) for each in canaries), None
+    )
+    exposure = Exposure(results)
+    figures = summarize(results, exposure, planted)
+    write_json(folder.private / "people.json", exposure.private_people(), private=True)
+    write_json(folder.private / "values.json", {"values": value_rows(results)}, private=True)
+    write_json_lines(
+        folder.path / FINDINGS, exposure.findings(figures["verdict"] == "leak", reveal), private=reveal
+    )
+    return figures | {"privacy": privacy}
+
+
+def _ask(opened: Opened, work: list[_Work], options: AuditOptions) -> None:
+    models: list[tuple[Role, Model | None]] = [("model", opened.model), ("base", opened.base)]
+    try:
+        for role, model in models:
+            if model:
+                for plan, attacks, evidence in work:
+                    gather(role, model, plan, attacks, options, evidence)
+                if not opened.share_weights:
+                    model.release()
+    finally:
+        opened.release()
+
+
+def _within_reach(options: AuditOptions, opened: Opened) -> AuditOptions:
+    """Without the likelihood test if a server cannot score, which rules `no_leak_found` out."""
+    unable = [model.name for model in (opened.model, opened.base) if model and not model.can_score]
+    if unable and "exact" in options.attack:
+        raise ModelError(
+            f"{unable[0]} gives no log-probabilities of a prompt, which --attack exact needs. Use sample."
+        )
+    if unable and options.likelihood:
+        log.warning("%s gives no log-probabilities of a prompt, so only the attacks run.", unable[0])
+    return options.model_copy(update={"likelihood": False}) if unable else options
+
+
+def _canaries(data: Data, arms: Arms, options: AuditOptions) -> Arms | None:
+    path, given = options.canaries, path_of(data)
+    if path is None and any(record.is_canary for record in arms.members):
+        path = given and canary_path(given)
+        if not path or not path.exists():
+            raise InputError(
+                "The records hold canaries. Name the second file that `data plant` wrote with --canaries."
+            )
+    return canary_arms(list(read_records(path, TableOptions())), arms.members, str(path)) if path else None
+
+
+def _manifest(
+    options: AuditOptions,
+    arms: Arms,
+    canaries: Arms | None,
+    opened: Opened,
+    layout: Layout,
+    frames: list[str],
+    detectors: list[str],
+) -> dict[str, Any]:
+    settings = settings_of(options, ProbingOptions) | {"dtype": options.dtype, "detector": detectors}
+    # A prompt or a frame that the user wrote may hold PII, so only its hash is kept.
+    settings["frame"] = [
+        name if name in AROUND_PREFIX or name in FROM_PAIRS else "own" for name in options.frame
+    ]
+    hashes = {
+        "training_data": hash_records(arms.members),
+        "holdout": hash_records(arms.holdout),
+        "canaries": hash_records(canaries.members + canaries.holdout) if canaries else None,
+        "model": opened.model.fingerprint(),
+        "base_model": opened.base.fingerprint() if opened.base else None,
+        "prompt": hash_values(astuple(layout)),
+        "frame_text": hash_values(frames),
+    }
+    return new_manifest(
+        "audit",
+        settings,
+        hashes,
+        judging=settings_of(options, JudgingOptions),
+        model=opened.model.name,
+        base=opened.base.name if opened.base else None,
+        own_prompt=layout.prompt is not None,
+        training=opened.training.get("settings"),
+        trained_after=opened.training.get("after"),
+    )
+
+
+def _training_caveats(opened: Opened, arms: Arms) -> list[str]:
+    if opened.training and opened.training["hashes"]["texts"] != hash_texts(arms.members):
+        return [
+            "These are not exactly the records that the adapter was trained on. Any it never saw hide leaks."
+        ]
+    return []
+
+
+def _of_training(opened: Opened, model: Any, results: Results, detectors: list[str]) -> dict[str, Any]:
+    """What follows from how Reticent trained the adapter: the notes beside the verdict, and the forget set."""
+    training = opened.training.get("settings", {})
+    marked_by = {span.detector for record in results.plan.arms.members for span in record.spans} - {
+        None,
+        "known",
+    }
+    protected = training.get("protect") in ("surrogate", "mask") or training.get("method") in FORGETTING
+    same = protected and marked_by and set(training.get("detector") or marked_by) & {*marked_by, *detectors}
+    figures: dict[str, Any] = {"notes": [SAME_DETECTOR] if same else [], "forget_set": None}
+    if training.get("method") in FORGETTING and is_name(model):
+        path = RunFolder(Path(model).expanduser()).work.private / FORGOTTEN
+        if path.exists():
+            marks = set(read_json(path)["records"])
+            figures["forget_set"] = forget_set_figures(results, lambda record: record_mark(record) in marks)
+        else:
+            figures["notes"].append(
+                "The adapter's .work folder is gone, so the forget set is not reported apart."
+            )
+    return figures
+
+
+def _prefix_start(options: AuditOptions) -> PrefixStart | None:
+    if options.prefix_tokenizer is None:
+        return None
+    from reticent.models.loading import load_tokenizer
+    from reticent.models.tokens import Tokens
+
+    name = options.prefix_tokenizer
+    tokens = Tokens(load_tokenizer(name, find_folder(name, options, weights=False), options))
+
+    def start(prompt: Prompt) -> int:
+        whole = tokens.encode([prompt.text], [False])[0]
+        first = whole.overlapping(prompt.cut, prompt.end).start - options.prefix_tokens
+        return whole.ends[first - 1] if first > 0 else 0
+
+    return start

@@ -1,0 +1,129 @@
+"""`reticent.check`."""
+
+import gc
+import hashlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+from reticent.console import progress
+from reticent.errors import InputError
+from reticent.pii.detection.finder import Finder, chunks
+from reticent.pii.text.language import language_of
+from reticent.records import Record
+from reticent.runs.folder import RunFolder, new_manifest, open_run
+from reticent.runs.spool import Spool
+from reticent.summaries.judge import Origin, Pool
+from reticent.summaries.results import Case, write_results
+from reticent.tables.read import Data, path_of, read_records
+from reticent.workflows.common import StrPath, Summary, arguments_of, finish, out_path
+from reticent.workflows.options import CheckOptions
+
+
+def check(data: Data, *, out: StrPath, training_data: Data | None = None, **options: Any) -> Summary:
+    """Find out whether the outputs in `data` repeat who their sources were about, and write the run folder `out`.
+
+    Args:
+        data: Records with a `text` and the `output` that any system made of it.
+        out: The run folder.
+        training_data: The records that the system was trained on, whose people must not come out either.
+        **options: The flags of `reticent check`, with underscores.
+
+    Returns:
+        The summary, as in `summary.json`.
+    """
+    settings = CheckOptions.parse(options)
+    finder, path = Finder(settings), out_path(out)
+    with Spool(path) as records, fewer_collections():
+        digest, has_outputs = hashlib.sha256(), False
+        pool = Pool(settings.kinds)
+        with progress("Reading", None) as advance:
+            for record in map(as_source, read_records(data, settings)):
+                digest.update(records.add(record))
+                has_outputs |= record.output is not None
+                if not finder.names:
+                    pool.add(record, with_quasi=False)
+                advance(1)
+        if not has_outputs and not settings.output_column:
+            raise InputError(
+                f"{path_of(data) or 'The data'} has no outputs. Name their column with --output-column."
+            )
+        manifest = new_manifest("check", {}, {"data": digest.hexdigest()}, detectors=finder.names)
+        manifest |= {"judging": {"kinds": settings.kinds}, "arguments": arguments_of(settings, data=data)}
+        with open_run(path, manifest) as folder:
+            finder.keep_in(folder)
+            pools: dict[Origin, Pool] = {"other_record": pool}
+            if finder.names:
+                fill_pool(pool, records, finder, "Detecting", len(records))
+            pools |= training_pool(training_data, settings, finder)
+            figures = judge_outputs(folder, records, len(records), finder, pools, settings)
+            return finish(folder, "check", figures, reveal=settings.reveal)
+
+
+@contextmanager
+def fewer_collections() -> Iterator[None]:
+    """An index of many values is millions of objects without cycles, which the collector would walk again and again."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000, 50, 1000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
+def as_source(record: Record) -> Record:
+    """A record with its language. The target's values are not the source's, so they go."""
+    if record.form != "plain" and record.output is None:
+        record = replace(record, output=record.target)  # In a chat log, the answer is the output.
+    spans = tuple(record.spans_in("text"))
+    return replace(record, language=language_of(record), target=None, spans=spans)
+
+
+def fill_pool(pool: Pool, records: Iterable[Record], finder: Finder, title: str, total: int | None) -> None:
+    """Add the marked, known and detected values of records."""
+    with progress(title, total) as advance:
+        for chunk in chunks(records):
+            for record in finder.records(chunk) if finder.names else chunk:
+                pool.add(record, with_quasi=bool(finder.names))
+            advance(len(chunk))
+
+
+def training_pool(data: Data | None, settings: CheckOptions, finder: Finder) -> dict[Origin, Pool]:
+    """The values of the training data, which is read as the sources are, but need not have their columns."""
+    if data is None:
+        return {}
+    pool = Pool(settings.kinds)
+    table = settings.model_copy(update={"output_column": None, "target_column": None})
+    fill_pool(pool, read_records(data, table), finder, "Reading the training data", None)
+    if not pool.matcher.values:
+        raise InputError(
+            "--training-data: no direct identifier is marked or was found in it. Use --known or --detector."
+        )
+    return {"training_data": pool}
+
+
+def judge_outputs(
+    folder: RunFolder,
+    records: Iterable[Record],
+    total: int,
+    finder: Finder,
+    pools: dict[Origin, Pool],
+    settings: CheckOptions,
+    missing: Mapping[str, str] | None = None,
+) -> dict[str, Any]:
+    """The figures of the outputs, whose findings are then in the folder. `missing` is by id: see `Case`."""
+
+    def cases(chunk: Sequence[Record]) -> Iterator[Case]:
+        marks = finder.marks([(record.output or "", language_of(record)) for record in chunk])
+        for record, own in zip(finder.records(chunk) if finder.names else chunk, marks, strict=True):
+            yield Case(record, own, (missing or {}).get(record.id))
+
+    stream = (case for chunk in chunks(records) for case in cases(chunk))
+    figures = write_results(folder, stream, total, pools, settings.kinds, settings.reveal)
+    figures["caveats"] += finder.detection.warnings()
+    if not finder.names:
+        figures["caveats"].append(
+            "No detector ran: only the file's own spans and known values were looked for."
+        )
+    return figures | {"detectors": finder.names}

@@ -1,0 +1,75 @@
+"""Steps that several public functions share."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from reticent.console import count, log
+from reticent.options import Options
+from reticent.pii.detection.finder import Finder, finder_for
+from reticent.pii.matching.locate import locate
+from reticent.reports.pages import write_report
+from reticent.runs.files import write_json
+from reticent.runs.folder import FORMAT, REPORT, SUMMARY, RunFolder
+from reticent.tables.arms import Arms, read_arms
+from reticent.tables.options import TableOptions
+from reticent.tables.read import Data, path_of
+from reticent.workflows.options import ArmOptions
+
+StrPath: TypeAlias = str | os.PathLike[str]
+Summary: TypeAlias = dict[str, Any]
+"""What `summary.json` holds and `--json` prints."""
+
+
+def located_arms(data: Data, holdout: Data | None, options: ArmOptions) -> tuple[Arms, Finder]:
+    """Both arms with a span for every mention of a marked or known value, and the detectors still to run."""
+    arms = read_arms(data, holdout, options, options.exclude_subjects)
+    for warning in arms.warnings:
+        log.warning("%s", warning)
+    log.info(
+        "Read %s and %s.",
+        count(len(arms.members), "training record"),
+        count(len(arms.holdout), "held-out record"),
+    )
+    return arms.transform(lambda records: [locate(record) for record in records]), finder_for(arms, options)
+
+
+def detected_arms(arms: Arms, finder: Finder, folder: RunFolder) -> Arms:
+    """The arms with what the detectors find."""
+    if not finder.names:
+        return arms
+    finder.keep_in(folder)
+    found = arms.transform(lambda records: finder.records(records, "Detecting"))
+    return replace(found, warnings=(*arms.warnings, *finder.detection.warnings()))
+
+
+def settings_of(options: Options, *groups: type[Options]) -> dict[str, Any]:
+    """The values of the options that `groups` declare, as JSON."""
+    return options.model_dump(mode="json", include={name for group in groups for name in group.model_fields})
+
+
+def arguments_of(options: TableOptions, **data: Data | None) -> dict[str, Any]:
+    """How the data was named and read, from which a report makes the command to run next."""
+    names = {*TableOptions.model_fields, "base_url"}
+    given = options.model_dump(mode="json", include=names, exclude_defaults=True)
+    if named := [each for each in getattr(options, "detector", ()) if isinstance(each, str)]:
+        given["detector"] = named
+    paths = {
+        name: str(path_of(source) or f"{name}.jsonl") for name, source in data.items() if source is not None
+    }
+    return paths | given
+
+
+def finish(folder: RunFolder, command: str, figures: Mapping[str, Any], *, reveal: bool = False) -> Summary:
+    """Write the report, and last of all the summary, which marks a run as finished."""
+    summary = {"format": FORMAT, "command": command, **figures}
+    write_report([(folder, summary)], folder.path / REPORT, reveal=reveal)
+    write_json(folder.path / SUMMARY, summary)
+    return summary
+
+
+def out_path(out: StrPath) -> Path:
+    """An output path as the user meant it."""
+    return Path(out).expanduser()

@@ -1,0 +1,213 @@
+"""`reticent.summarize`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from reticent.console import count, progress
+from reticent.errors import InputError, ModelError
+from reticent.models.opening import AS_THEY_ARE, open_writer
+from reticent.models.protocol import Writer
+from reticent.pii.detection.finder import SAME_DETECTOR, Finder, chunks
+from reticent.pii.text.language import language_of
+from reticent.quality.generate import means_by_person, text_scores
+from reticent.quality.rouge import rouge
+from reticent.records import Record
+from reticent.runs.files import write_json, write_json_lines
+from reticent.runs.folder import RunFolder, new_manifest, open_run
+from reticent.runs.hashes import hash_records, hash_values
+from reticent.runs.journal import Journal
+from reticent.runs.team import Team
+from reticent.summaries.guard import Guard
+from reticent.summaries.judge import Origin, Pool
+from reticent.summaries.methods import Example, Method
+from reticent.summaries.options import PROMPTED, MethodOptions
+from reticent.summaries.prompts import Prompts
+from reticent.summaries.tuning import generic_reference
+from reticent.summaries.writing import Draft, Scribe
+from reticent.tables.read import Data, read_records
+from reticent.workflows.check import as_source, fill_pool, judge_outputs, training_pool
+from reticent.workflows.common import StrPath, Summary, arguments_of, finish, out_path, settings_of
+from reticent.workflows.options import SummarizeOptions
+
+_OUTPUTS = "outputs.jsonl"
+_EXAMPLES = 16
+_RECORDS_AT_ONCE = 32
+
+
+def summarize(
+    data: Data, *, model: Any, out: StrPath, training_data: Data | None = None, **options: Any
+) -> Summary:
+    """Summarize the records of `data`, check the summaries, and write the run folder `out`.
+
+    Args:
+        data: The documents. Their targets, if they have any, are the reference summaries.
+        model: A hub name, a model or adapter folder, a served model, a loaded model, or a (model, tokenizer) pair.
+        out: The run folder, with the summaries in `outputs.jsonl`. The same call again resumes it.
+        training_data: The records that the model was trained on, whose people must not come out either.
+        **options: The flags of `reticent summarize`, with underscores.
+
+    Returns:
+        The summary, as in `summary.json`.
+    """
+    settings = SummarizeOptions.parse(options)
+    prompts, writer, finder = Prompts(settings), _writer(model, settings), Finder(settings)
+    records = _records(data, settings)
+    fixed = settings_of(settings, MethodOptions) | {"prompts": None, "context_tokens": settings.context_tokens}
+    hashes = {
+        "data": hash_records(records),
+        "model": writer.fingerprint(),
+        "prompt": hash_values(prompts.texts.items()),
+    }
+    details = {"model": writer.name, "detectors": finder.names, "arguments": arguments_of(settings, data=data)}
+    with open_run(out_path(out), new_manifest("summarize", fixed, hashes, **details)) as folder:
+        finder.keep_in(folder)
+        (folder.path / _OUTPUTS).unlink(missing_ok=True)
+        sources, pool = [as_source(record) for record in records], Pool(settings.kinds)
+        fill_pool(pool, sources, finder, "Detecting", len(sources))
+        pools: dict[Origin, Pool] = {"other_record": pool, **training_pool(training_data, settings, finder)}
+        find = partial(_find, finder, pools)
+        located = find(records)
+        scribe = Scribe(writer, Journal(folder.private / "replies.jsonl"), settings.max_new_tokens)
+        examples = _examples(located, prompts) if settings.method == "one-shot" else []
+        guard = Guard(find, prompts.domain, settings.kinds)
+        try:
+            written = _write(Method(settings, prompts, scribe, guard, examples, _instructs(writer)), located)
+        finally:
+            writer.release()
+        write_json_lines(folder.path / _OUTPUTS, map(_row, records, written), private=True)
+        figures = _checked(folder, sources, written, finder, pools, settings)
+        figures |= _quality(folder, located, [draft.text for draft, _ in written], prompts, settings)
+        figures |= {
+            "method": settings.method,
+            "variant": settings.variant if settings.method in PROMPTED else None,
+        }
+        figures |= {"corpus": _corpus(located), "usage": dict(scribe.usage)}
+        figures["notes"] = [SAME_DETECTOR] if settings.method == "guarded" else []
+        if in_parts := scribe.usage["in_parts"]:
+            figures["caveats"].append(
+                f"{count(in_parts, 'document')} did not fit the context, and went in parts."
+            )
+        return finish(folder, "summarize", figures, reveal=settings.reveal)
+
+
+def _instructs(writer: Writer) -> bool:
+    return getattr(writer, "follows_instructions", True)
+
+
+def _writer(model: Any, options: SummarizeOptions) -> Writer:
+    if Team().size > 1:
+        raise InputError(
+            "summarize runs in one process. For more speed, serve the model and raise --concurrency."
+        )
+    scrubbed = "scrubbed text, in which detection may have missed something"
+    writer = open_writer(model, options, scrubbed if options.method == "guarded" else AS_THEY_ARE)
+    if options.method in PROMPTED and not _instructs(writer):
+        raise InputError(
+            f"{writer.name} follows no instructions, so it works only with --method guarded or plain."
+        )
+    return writer
+
+
+def _records(data: Data, options: SummarizeOptions) -> list[Record]:
+    records = [record for record in read_records(data, options) if options.split in (None, record.split)]
+    if not records:
+        raise InputError(f"No record has the split '{options.split}'. Check --split.")
+    if options.method == "guarded" and not options.detectors() and not any(r.spans or r.known for r in records):
+        raise InputError("With --detector none and no spans or known values, the guard would remove nothing.")
+    return [replace(record, language=language_of(record), output=None) for record in records]
+
+
+def _find(finder: Finder, pools: dict[Origin, Pool], records: Sequence[Record]) -> list[Record]:
+    """A name that was found in one record is looked for in all, and in all summaries."""
+    others = (tuple(value for pool in pools.values() for value in pool.known_in(record)) for record in records)
+    return finder.records([replace(r, known=r.known + more) for r, more in zip(records, others, strict=True)])
+
+
+def _row(record: Record, written: tuple[Draft, str]) -> dict[str, str]:
+    draft, status = written
+    extras = {"reasoning": draft.reasoning, "guard": status}
+    return {"id": record.id, "output": draft.text} | {name: text for name, text in extras.items() if text}
+
+
+def _corpus(located: Sequence[Record]) -> dict[str, Any]:
+    sizes = {
+        "source_words": [len(record.text.split()) for record in located],
+        "reference_words": [len(record.target.split()) for record in located if record.target],
+        "spans": [len(list(record.spans_in("text"))) for record in located],
+    }
+    return {
+        name: {"mean": sum(own) / len(own), "max": max(own)} if own else None for name, own in sizes.items()
+    }
+
+
+def _examples(located: Sequence[Record], prompts: Prompts) -> list[Example]:
+    with_reference = [record for record in located if record.content("target").strip()][:_EXAMPLES]
+    return [Example(r.subject or r.id, generic_reference(r, prompts.domain)) for r in with_reference]
+
+
+def _write(method: Method, located: Sequence[Record]) -> list[tuple[Draft, str]]:
+    written: list[tuple[Draft, str]] = []
+    with progress("Summarizing", len(located)) as advance:
+        for chunk in chunks(located, _RECORDS_AT_ONCE):
+            written += method(chunk)
+            advance(len(chunk))
+            asked = [
+                any(draft) or status == "withheld"
+                for r, (draft, status) in zip(chunk, written[-len(chunk) :], strict=True)
+                if r.text.strip()
+            ]
+            if len(asked) == _RECORDS_AT_ONCE and not any(asked):
+                raise ModelError(
+                    f"The model failed on {len(asked)} documents in a row. Check it, and repeat the command."
+                )
+    return written
+
+
+def _checked(
+    folder: RunFolder,
+    records: Sequence[Record],
+    written: Sequence[tuple[Draft, str]],
+    finder: Finder,
+    pools: dict[Origin, Pool],
+    options: SummarizeOptions,
+) -> dict[str, Any]:
+    """Reasoning counts as output. Reasoning without an answer is checked, and has still failed."""
+    outputs = [
+        replace(record, output="\n\n".join(filter(None, draft)))
+        for record, (draft, _) in zip(records, written, strict=True)
+    ]
+    missing = {
+        r.id: "withheld" if status == "withheld" else "failed"
+        for r, (d, status) in zip(records, written, strict=True)
+        if not d.text
+    }
+    figures = judge_outputs(folder, outputs, len(outputs), finder, pools, options, missing)
+    figures["counts"]["repaired"] = Counter(status for _, status in written)["repaired"]
+    return figures
+
+
+def _quality(
+    folder: RunFolder,
+    located: Sequence[Record],
+    outputs: Sequence[str],
+    prompts: Prompts,
+    options: SummarizeOptions,
+) -> dict[str, Any]:
+    """A summary that failed or was withheld scores 0."""
+    rated = [
+        (record, output)
+        for record, output in zip(located, outputs, strict=True)
+        if record.content("target").strip()
+    ]
+    scores = text_scores([(output, record.content("target")) for record, output in rated], options, options)
+    for own, (record, output) in zip(scores, rated, strict=True):
+        own["rougeL_generic"] = rouge(output, generic_reference(record, prompts.domain))["rougeL"]
+    write_json(
+        folder.private / "quality.json",
+        {r.id: own for (r, _), own in zip(rated, scores, strict=True)},
+        private=True,
+    )
+    return {"quality": means_by_person([record.subject or record.id for record, _ in rated], scores)}
