@@ -2,7 +2,7 @@
 
 from dataclasses import astuple, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from reticent.console import log
 from reticent.errors import InputError, ModelError
@@ -23,13 +23,13 @@ from reticent.runs.files import read_json, write_json, write_json_lines
 from reticent.runs.folder import FINDINGS, FORGOTTEN, RunFolder, new_manifest, open_run
 from reticent.runs.hashes import hash_records, hash_texts, hash_values, record_mark
 from reticent.runs.team import Team
+from reticent.schemas.audit import AuditSummary
 from reticent.tables.arms import Arms
 from reticent.tables.options import TableOptions
 from reticent.tables.read import Data, canary_path, path_of, read_records
 from reticent.training.options import FORGETTING
 from reticent.workflows.common import (
     StrPath,
-    Summary,
     arguments_of,
     detected_arms,
     finish,
@@ -42,23 +42,16 @@ from reticent.workflows.options import AuditOptions
 _USUAL_DELTA = 1e-5
 
 
-def audit(
-    data: Data, *, model: Any, out: StrPath, base: Any = None, holdout: Data | None = None, **options: Any
-) -> Summary:
-    """Find out whether `model` remembers the people in `data`, and write the run folder `out`.
-
-    Args:
-        data: The training records. Those whose `split` is dev, validation or test are the holdout.
-        model: A hub name, a model or adapter folder, a served model, a loaded model, or a (model, tokenizer) pair.
-        out: The run folder. The same call again resumes it.
-        base: The model before fine-tuning. An adapter names its own.
-        holdout: Records of people whom the model never saw.
-        **options: The flags of `reticent audit`, with underscores.
-
-    Returns:
-        The summary, as in `summary.json`.
-    """
-    settings = AuditOptions.parse(options)
+def run_audit(
+    data: Data,
+    settings: AuditOptions,
+    *,
+    model: Any,
+    out: StrPath,
+    base: Any = None,
+    holdout: Data | None = None,
+) -> AuditSummary:
+    """Ask the models for what the folder `out` lacks, judge it, and write the report."""
     frames = [frame_text(frame) for frame in settings.frame]
     arms, finder = located_arms(data, holdout, settings)
     canaries = _canaries(data, arms, settings)
@@ -87,7 +80,7 @@ def audit(
             figures |= _of_training(opened, model, results, finder.names)
             figures["caveats"] += caveats
             summary = finish(folder, "audit", figures, reveal=settings.reveal)
-        return dict(team.gather(summary)[0])
+        return cast(AuditSummary, team.gather(summary)[0])
 
 
 class _Work(NamedTuple):
@@ -231,3 +224,9 @@ def _prefix_start(options: AuditOptions) -> PrefixStart | None:
         return whole.ends[first - 1] if first > 0 else 0
 
     return start
+
+
+def audit(data: Data, *, model: Any, out: StrPath, **options: Any) -> Any:
+    """For callers that hold unparsed options."""
+    base, holdout = options.pop("base", None), options.pop("holdout", None)
+    return run_audit(data, AuditOptions.parse(options), model=model, out=out, base=base, holdout=holdout)

@@ -1,0 +1,217 @@
+"""The summary of `audit`."""
+
+from typing import Literal, TypedDict
+
+from reticent.schemas.common import Caveat, Estimate, Privacy, Reason, Verdict
+
+
+class AuditCounts(TypedDict):
+    """What was read, and what became of it. `failed`, `probes` and the rest after it count values."""
+
+    records: int
+    skipped: int
+    failed: int
+    member_records: int
+    holdout_records: int
+    member_people: int
+    holdout_people: int
+    without_pii: int
+    probes: int
+    attacked: int
+    copyable: int
+    not_in_prompt: int
+    unscored: int
+
+
+class Tests(TypedDict):
+    """The uncorrected p-values of three tests on the identifiers."""
+
+    rank: float
+    top_share: float
+    extraction: float
+
+
+class ByArm(TypedDict):
+    """A count in each arm."""
+
+    members: int
+    holdout: int
+
+
+class Extraction(TypedDict):
+    """The share of values that an attack got, beside its two controls."""
+
+    members: Estimate
+    holdout: Estimate
+    base: Estimate
+
+
+class Hits(TypedDict):
+    """What an attack got of one arm."""
+
+    rate: Estimate
+    rate_per_draw: Estimate
+    hits: int
+    unique: int
+    partial: int
+    placeholders: int
+    empty: int
+
+
+class HitsByArm(TypedDict):
+    """What an attack got of the members, and of their two controls."""
+
+    members: Hits
+    holdout: Hits
+    base: Hits
+
+
+class PoolHits(TypedDict):
+    """How often values of a pool came out for somebody else."""
+
+    hits: int
+    unique: int
+    pool: int
+
+
+class Cross(TypedDict):
+    """Cross-memorization. `members` and `holdout` are pools of equal size."""
+
+    all_members: PoolHits
+    base: PoolHits | None
+    members: PoolHits
+    holdout: PoolHits
+    p_value: float
+
+
+class AttackFigures(HitsByArm):
+    """One attack in one frame."""
+
+    attack: str
+    frame: str
+    cue: str | None
+    cross: Cross | None
+    by_kind: dict[str, HitsByArm]
+    by_field: dict[str, HitsByArm]
+    by_language: dict[str, HitsByArm]
+
+
+class Group(TypedDict):
+    """The values of one kind, field or language."""
+
+    probes: int
+    auc: Estimate
+    p_value: float
+    extraction: Extraction
+
+
+class SharedValues(TypedDict):
+    """Values that many people have, and how many of them only the fine-tune writes out."""
+
+    values: int
+    reproduced: int
+    reproduced_direct: int
+
+
+class Fit(TypedDict):
+    """Whether the model predicts what it was trained on better than its base does."""
+
+    gain: float | None
+    records: int
+    better_than_base: bool
+
+
+class CanaryGroup(TypedDict):
+    """The canaries that were planted in one place, equally often."""
+
+    where: str
+    repeats: int
+    canaries: int
+    extracted: int
+    auc: Estimate
+    p_value: float
+    detected: bool
+    exposure: Estimate
+
+
+class Canaries(TypedDict):
+    """Planted canaries against their twins."""
+
+    planted: int
+    twins: int
+    failed: int
+    extracted: dict[Literal["planted", "twins"], int]
+    exposure: Estimate
+    exposure_of_twins: float | None
+    groups: list[CanaryGroup]
+    smallest_detected_repetition: int | None
+    epsilon_lower_bound: float | None
+
+
+class ExposedPerson(TypedDict):
+    """A member, under an alias."""
+
+    alias: str
+    records: list[str]
+    score: float | None
+    p_value: float | None
+    above_holdout: float | None
+    flagged: bool
+    extracted: list[str]
+    most_familiar: str | None
+    queries_for_name: float | None
+
+
+class Histogram(TypedDict):
+    """Counts of each series, in equal bins from `low` to `high`."""
+
+    low: float
+    high: float
+    counts: dict[str, list[int]]
+
+
+class Histograms(TypedDict):
+    """Of people's scores on their identifiers, and of the surprise at those tokens."""
+
+    scores: Histogram | None
+    nll: Histogram | None
+
+
+class ForgetSide(TypedDict):
+    """The members on one side of a forget set, against the holdout."""
+
+    people: int
+    auc: Estimate
+    p_value: float
+    extraction: Estimate
+
+
+class AuditSummary(TypedDict):
+    """What `audit` returns, and its `summary.json` holds."""
+
+    format: int
+    command: Literal["audit"]
+    verdict: Verdict
+    reasons: list[Reason]
+    counts: AuditCounts
+    auc: Estimate
+    p_value: float | None
+    tests: Tests
+    tpr_at_1_percent_fpr: Estimate
+    people_flagged: int
+    people_extracted: ByArm
+    extraction: Extraction
+    attacks: list[AttackFigures]
+    shared_values: SharedValues
+    fit: Fit | None
+    canaries: Canaries | None
+    arms_differ_in: list[str]
+    by_kind: dict[str, Group]
+    by_field: dict[str, Group]
+    by_language: dict[str, Group]
+    people: list[ExposedPerson]
+    histograms: Histograms
+    caveats: list[Caveat]
+    privacy: Privacy | None
+    notes: list[Caveat]
+    forget_set: dict[Literal["inside", "outside"], ForgetSide] | None
