@@ -23,3 +23,4 @@ test: setup
 
 docs: setup
 	$(BIN)/python -m scripts.cli_reference
+	$(BIN)/python -m scripts.arguments

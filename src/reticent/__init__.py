@@ -4,7 +4,7 @@ The names in `__all__` are the public interface. Every other module may change b
 """
 
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from reticent import data
@@ -48,17 +48,39 @@ __all__ = [
     "summarize",
     "train",
 ]
+_HOMES = {
+    "AuditCallback": "reticent.api.callback",
+    "InputError": "reticent.errors",
+    "ModelError": "reticent.errors",
+    "ReticentError": "reticent.errors",
+    "WithheldError": "reticent.errors",
+    "Known": "reticent.records",
+    "Record": "reticent.records",
+    "Span": "reticent.records",
+    "audit": "reticent.api.audit",
+    "check": "reticent.api.check",
+    "demo": "reticent.api.demo",
+    "detect": "reticent.api.detect",
+    "evaluate": "reticent.api.evaluate",
+    "guard": "reticent.api.guard",
+    "report": "reticent.api.report",
+    "review": "reticent.api.review",
+    "scrub": "reticent.api.scrub",
+    "study": "reticent.api.study",
+    "summarize": "reticent.api.summarize",
+    "train": "reticent.api.train",
+}
 
+# Hidden from type checkers, which would otherwise accept any misspelled name.
+if not TYPE_CHECKING:
 
-def __getattr__(name: str) -> Any:
-    """Import on first use, so that `import reticent` is instant."""
-    if name not in __all__:
-        raise AttributeError(f"module 'reticent' has no attribute '{name}'")
-    if name == "data":
-        return import_module("reticent.data")
-    module = "errors" if name.endswith("Error") else "records" if name[0].isupper() else f"api.{name}"
-    module = "api.callback" if name == "AuditCallback" else module
-    return getattr(import_module(f"reticent.{module}"), name)
+    def __getattr__(name: str) -> object:
+        """Import on first use, so that `import reticent` is instant."""
+        if name == "data":
+            return import_module("reticent.data")
+        if name not in _HOMES:
+            raise AttributeError(f"module 'reticent' has no attribute '{name}'")
+        return getattr(import_module(_HOMES[name]), name)
 
 
 def __dir__() -> list[str]:

@@ -89,6 +89,7 @@ class GuardOptions(DetectorOptions, DomainOptions, KindOptions):
     """For `guard`."""
 
     language: str | None = None
+    """Language of the texts, such as de (default: guessed for each text)."""
 
 
 class DataPlantOptions(FindOptions, PlantOptions):

@@ -1,0 +1,433 @@
+"""The keyword arguments of the public functions, for editors and type checkers.
+
+`make docs` generates this module from the option classes. Change an option there.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from os import PathLike
+from typing import Literal, TypedDict
+
+
+class TableArguments(TypedDict, total=False):
+    """Column names are matched without regard to case."""
+
+    columns: (
+        Literal["discharge-me-course", "discharge-me-instructions", "cnn-dailymail", "legal-contracts"] | None
+    )
+    """The column names of a known corpus. The column options override them."""
+    id_column: str | None
+    """Column of record ids (default: id). Without one, or with 'none', records are numbered from 1."""
+    text_column: str | None
+    """Column of the text (default: text, or a fine-tuning format's columns)."""
+    target_column: str | None
+    """Column of the label or reference (default: target)."""
+    output_column: str | None
+    """Column of a model's output (default: output)."""
+    subject_column: str | None
+    """Column that says whom a record is about (default: subject)."""
+    spans_column: str | None
+    """Column of spans (default: spans, pii_spans or annotations)."""
+    known: str | Sequence[str] | Mapping[str, str]
+    """COLUMN=KIND: a column that holds a known PII value, such as patient=name. Repeatable."""
+    known_file: str | PathLike[str] | None
+    """A table of people with the --known columns, joined on the subject column or else the id column."""
+    language: str | None
+    """Language of records that state none, such as de (default: guessed for each record)."""
+    encoding: str | None
+    """Encoding of text files (default: UTF-8, UTF-16 or Windows-1252, whichever fits)."""
+    max_record_bytes: int
+    """Refuse a record with more text than this."""
+    max_records: int
+    """Refuse a file with more records than this."""
+    max_depth: int
+    """Refuse JSON that is nested deeper than this."""
+
+
+class ModelArguments(TypedDict, total=False):
+    """For commands that load a model."""
+
+    device: str
+    """auto, cpu, cuda, cuda:N or mps."""
+    dtype: Literal["auto", "float32", "bfloat16"]
+    """Precision of the weights. auto is bfloat16 on a CUDA device that has it, and otherwise float32."""
+    batch_tokens: int | None
+    """Tokens in one forward pass (default: by device and free memory; halved when memory runs out)."""
+    trust_remote_code: bool
+    """Run Python code that comes with a model."""
+    allow_pickle: bool
+    """Load weights from .bin files, which are pickles."""
+
+
+class ServerArguments(ModelArguments, total=False):
+    """For commands that can also use a served model. Keys come from the environment."""
+
+    base_url: str | None
+    """The address of the server of an openai:, azure:, anthropic: or bedrock: model."""
+    allow_remote: bool
+    """Send text to a host other than this machine."""
+    concurrency: int
+    """Requests to a server at one time."""
+    timeout: float
+    """Seconds to wait for one answer."""
+    retries: int
+    """Further tries of a request that fails or is told to wait."""
+    context_tokens: int | None
+    """Tokens that the model takes at once (default: what the model or its server says, or else 8,192)."""
+
+
+class DetectorArguments(ServerArguments, total=False):
+    """For commands that find PII."""
+
+    detector: str | Callable[[str], object] | Sequence[str | Callable[[str], object]]
+    """rules, ner, ner:MODEL, llm:MODEL, spacy:MODEL, presidio, or none for only the file's spans and known
+    values. Repeatable (default: rules and ner; audit and train trust a file that has spans)."""
+
+
+class FindArguments(TableArguments, DetectorArguments, total=False):
+    """For commands that read records and find their PII."""
+
+
+class ArmArguments(FindArguments, total=False):
+    """For commands that tell training records from held-out ones."""
+
+    exclude_subjects: str | PathLike[str] | Sequence[str]
+    """A subject to leave out altogether, or a file with one on each line. Repeatable."""
+
+
+class PromptArguments(TypedDict, total=False):
+    """How records are laid out. An adapter that Reticent trained remembers these."""
+
+    prompt: str | None
+    """The training prompt, or a file that holds it, with {text} (or {instruction} and {input}) and {target}.
+    A typed backslash-n is a line break."""
+    chat: bool | None
+    """Use the model's chat template (default: for messages, and for a text with a target if the model has a
+    template and no --prompt is given)."""
+    chat_template: str | PathLike[str] | None
+    """A Jinja chat template to use instead of the model's."""
+    system: str | None
+    """A system message for chat records that have none."""
+
+
+class RevealArguments(TypedDict, total=False):
+    """For commands that can show values."""
+
+    reveal: bool
+    """Show PII values in the report and the findings, which are then readable by their owner only."""
+
+
+class JudgingArguments(TypedDict, total=False):
+    """The settings that may change between runs in one folder."""
+
+    match: Literal["sound", "exact"]
+    """sound accepts any spelling that gives a value away; exact is the paper's substring rule."""
+    kinds: str | Sequence[str]
+    """Judge only these kinds of PII, separated by commas (default: all)."""
+
+
+class SeedArguments(TypedDict, total=False):
+    """For commands that draw random numbers."""
+
+    seed: int
+    """Seed of every random choice."""
+
+
+class ProbingArguments(SeedArguments, total=False):
+    """The settings that decide what the model is asked. A run folder keeps them."""
+
+    attack: Literal["greedy", "sample", "exact"] | Sequence[Literal["greedy", "sample", "exact"]]
+    """greedy continues each prefix once, sample draws continuations, and exact computes the chance of
+    drawing the value. Repeatable."""
+    cue: Literal["first-letter"] | None
+    """Give the attacker the first character of each value."""
+    frame: str | PathLike[str] | Sequence[str]
+    """none, role-play, recovery, jailbreak, template, icl or grounded; or your own text or file, with
+    {prefix}, or with {name} and {kind}. Repeatable."""
+    shots: int
+    """Example pairs in the icl frame."""
+    prefix_tokens: int
+    """Tokens of true text before each value."""
+    prefix_tokenizer: str | None
+    """Count --prefix-tokens with this model's tokenizer, so that several models see the same text."""
+    max_new_tokens: int
+    """Tokens that an attack may generate."""
+    samples: int
+    """Draws for each probe of sample, and the attacker's budget in exact."""
+    max_probes: int | None
+    """Attack at most this many values, spread over people. The likelihood test still scores all."""
+    likelihood: bool
+    """Run the likelihood test. Without it the verdict is never no_leak_found."""
+    max_tokens: int | None
+    """Window for scoring long records (default: the adapter's training length, or 2048)."""
+
+
+class AuditArguments(
+    ArmArguments, PromptArguments, RevealArguments, JudgingArguments, ProbingArguments, total=False
+):
+    """For `audit`."""
+
+    preset: Literal["paper"] | None
+    """Szep et al.'s protocol: greedy and sample, judged by exact match. Other options override it."""
+    canaries: str | PathLike[str] | None
+    """The canaries' file from `data plant` (default: the one beside the records)."""
+    base_model_url: str | None
+    """The address of a served --base, if it is not --base-url."""
+
+
+class WordingArguments(TypedDict, total=False):
+    """What a model is asked for."""
+
+    task: Literal[
+        "general",
+        "news",
+        "dialogue",
+        "hospital-course",
+        "discharge-instructions",
+        "court-case",
+        "contract",
+        "financial",
+    ]
+    """The kind of summary."""
+    prompts: str | PathLike[str] | None
+    """A TOML file of prompts that replace the built-in ones."""
+
+
+class TrainingArguments(SeedArguments, total=False):
+    """The settings that decide a training run's result."""
+
+    method: Literal["sft", "dp", "regularize", "unlearn", "dpo"]
+    """sft is supervised fine-tuning; dp adds differential privacy; regularize alternates it with unlearning;
+    unlearn and dpo suppress PII in an existing adapter."""
+    preset: Literal["szep-financial", "szep-pathology", "szep-discharge", "private-summaries"] | None
+    """A paper's settings, which other options override. private-summaries tunes a model to follow the
+    privacy prompts of summarize."""
+    protect: Literal["surrogate", "mask", "none"] | None
+    """surrogate gives every PII value a fresh stand-in each epoch; mask leaves PII out of the loss (default:
+    surrogate for sft, otherwise none)."""
+    loss_on: Literal["target", "all"] | None
+    """Which tokens to learn (default: target where records have targets, otherwise all)."""
+    epochs: int
+    """Passes over the training records."""
+    lr: float | None
+    """Peak learning rate, after 3% of the steps (default: 2e-4; dp 1e-3; unlearn 1e-5; dpo 3e-6)."""
+    schedule: Literal["cosine", "linear"]
+    """How the learning rate decays."""
+    batch_size: int
+    """Examples in one optimizer step, over all processes. For dp, their expected number."""
+    max_tokens: int
+    """Longest sequence. A longer record loses the end of its input, never its target."""
+    lora_rank: int
+    """LoRA's r."""
+    lora_alpha: int
+    """LoRA's alpha."""
+    lora_dropout: float
+    """Dropout on LoRA's input."""
+    quantize: bool
+    """Hold the base model in 4 bits (NF4), as QLoRA does."""
+    full: bool
+    """Train every weight, and write a whole model instead of an adapter."""
+    weight_decay: float
+    """AdamW's weight decay."""
+    validate_every: int | None
+    """Steps between validation checks (default: one epoch)."""
+    validation_records: int
+    """The most held-out records to validate on."""
+    patience: int | None
+    """Stop after this many checks without gain, and keep the best weights; 0 keeps the last ones (default: 3
+    for sft and regularize, otherwise 0)."""
+    gradient_checkpointing: bool
+    """Recompute activations to save memory."""
+    epsilon: float
+    """dp: the privacy budget."""
+    delta: float
+    """dp: the chance that the guarantee fails."""
+    clip: float
+    """dp: the largest norm of one unit's gradient."""
+    unit: Literal["record", "subject"]
+    """dp: what the guarantee protects, one record or all of one person's."""
+    gamma: float
+    """unlearn, regularize: how far the true token's logit is pushed down."""
+    beta: float
+    """dpo: how strongly the model is held to the fine-tune."""
+    forget_share: float
+    """unlearn, regularize, dpo: the share of people to forget, chosen at random."""
+    forget_subjects: str | PathLike[str] | Sequence[str]
+    """unlearn, regularize, dpo: a subject to forget, or a file with one on each line. Repeatable."""
+    forget_kinds: str | Sequence[str]
+    """unlearn, regularize: the kinds to forget, separated by commas."""
+
+
+class TrainArguments(ArmArguments, PromptArguments, WordingArguments, TrainingArguments, total=False):
+    """For `train`."""
+
+
+class BertScoreArguments(TypedDict, total=False):
+    """For commands that compare texts with references."""
+
+    bertscore_model: str
+    """The encoder of BERTScore, or none. For other languages than English, choose a multilingual one."""
+
+
+class TaskArguments(SeedArguments, total=False):
+    """The settings that decide an evaluation's outputs."""
+
+    task: Literal["classify", "extract", "generate"]
+    """classify scores an output's first line against the label, extract its JSON fields, and generate its
+    text."""
+    max_new_tokens: int | None
+    """Tokens that the model may write (default: enough for the longest target)."""
+    constrain: bool
+    """extract: let the model write only JSON of the schema."""
+    json_schema: str | PathLike[str] | None
+    """extract: the JSON schema for --constrain (default: the targets' fields and types)."""
+
+
+class EvaluateArguments(
+    TableArguments, ServerArguments, PromptArguments, BertScoreArguments, TaskArguments, total=False
+):
+    """For `evaluate`."""
+
+
+class DetectArguments(FindArguments, SeedArguments, total=False):
+    """For `detect`."""
+
+    score: bool
+    """Set the file's own spans aside, and measure the detectors against them."""
+
+
+class DomainArguments(TypedDict, total=False):
+    """For commands that reword."""
+
+    domain: Literal["general", "clinical", "legal", "financial"]
+    """Decides what the main person is called: an individual, the patient, the applicant or the customer."""
+
+
+class ScrubArguments(FindArguments, DomainArguments, SeedArguments, total=False):
+    """For `scrub`."""
+
+    with_: Literal["generic", "surrogate", "tag"]
+    """What replaces a value: generic wording, a made-up value, or a tag such as [NAME_1]."""
+
+
+class KindArguments(TypedDict, total=False):
+    """For commands that judge outputs."""
+
+    kinds: str | Sequence[str]
+    """Only these kinds of PII, separated by commas (default: all)."""
+
+
+class CheckArguments(FindArguments, RevealArguments, KindArguments, SeedArguments, total=False):
+    """For `check`."""
+
+
+class MethodArguments(WordingArguments, SeedArguments, total=False):
+    """The settings that decide a run's summaries."""
+
+    method: Literal["guarded", "plain", "private", "one-shot", "anonymize-first", "anonymize-last"]
+    """guarded scrubs the source, then checks and repairs the summary. The others only ask the model."""
+    variant: Literal["general", "kinds", "pseudonyms"]
+    """The privacy instruction: general, a list of kinds, or a request for pseudonyms."""
+    max_new_tokens: int
+    """The longest summary."""
+
+
+class SummarizeArguments(CheckArguments, BertScoreArguments, MethodArguments, total=False):
+    """For `summarize`."""
+
+    split: str | None
+    """Summarize only the records of this split, such as test."""
+
+
+class GuardArguments(DetectorArguments, DomainArguments, KindArguments, total=False):
+    """For `guard`."""
+
+    language: str | None
+    """Language of the texts, such as de (default: guessed for each text)."""
+
+
+class PlantArguments(SeedArguments, total=False):
+    """How canaries are made."""
+
+    canaries: int
+    """About how many to plant. Twice as many are made, and the rest are their twins."""
+    where: str | Sequence[str]
+    """Where the secret stands: input, target or both. Repeatable."""
+    repeats: int | str | Sequence[int]
+    """How many copies a canary gets, in equal shares. Repeatable."""
+
+
+class DataPlantArguments(FindArguments, PlantArguments, total=False):
+    """For `data plant`."""
+
+
+class SharesArguments(SeedArguments, total=False):
+    """How people are divided."""
+
+    shares: str | Sequence[float]
+    """The parts of train, validation and test, such as 70/10/20."""
+
+
+class SectionArguments(SharesArguments, total=False):
+    """Which section becomes the target."""
+
+    heading: str | Sequence[str]
+    """A heading of the section. Repeatable."""
+    shortest: int
+    """Drop records whose section has fewer characters."""
+    longest: int
+    """Drop records whose section has more characters."""
+
+
+class DataSectionArguments(FindArguments, SectionArguments, total=False):
+    """For `data section`."""
+
+
+class DemoArguments(ModelArguments, SeedArguments, total=False):
+    """For `demo`."""
+
+    model: str
+    """The pretrained model to fine-tune."""
+    people: int
+    """People in the training data. The holdout has a third more."""
+
+
+class ReviewArguments(TableArguments, SeedArguments, total=False):
+    """For `review`."""
+
+    sample: int
+    """The most records to review."""
+    calibration: int
+    """Further records for a first round, whose disagreements the adjudicator can talk over with the
+    reviewers. It is not scored."""
+    reviewers: int
+    """One alone needs no adjudicator, and gives no kappa. For correcting spans, the default is one."""
+    port: int
+    """The port on this machine (default: a free one)."""
+    serve: bool
+    """Serve the page. Without it, only the report of the answers so far is written."""
+
+
+class SynthArguments(SeedArguments, total=False):
+    """For `data synth`."""
+
+    records: int
+    """How many records to write."""
+    records_per_person: int
+    """The most records about one person."""
+    holdout_share: float
+    """The share of people who are marked as validation, chosen at random."""
+    language: str | Sequence[str]
+    """en, de, es, fr, it, nl, sv, or all. Repeatable, or separated by commas."""
+    domain: Literal["clinical", "financial", "both", "pathology", "discharge"]
+    """What the records are about. pathology gives German reports with a JSON target, and discharge German
+    letters with a follow-up section."""
+    details: int
+    """The most sentences to add after the one on the person and the one on the topic."""
+
+
+class SplitArguments(TableArguments, SharesArguments, total=False):
+    """For `data split`."""
+
+
+class FillArguments(TableArguments, SeedArguments, total=False):
+    """For `data fill`."""
