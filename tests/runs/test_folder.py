@@ -2,7 +2,7 @@ import pytest
 
 from reticent import InputError
 from reticent.runs.files import write_json_lines
-from reticent.runs.folder import RunFolder, new_manifest, open_run
+from reticent.runs.folder import RunFolder, new_manifest, open_run, refuse_changes
 from reticent.runs.journal import Journal
 
 MANIFEST = new_manifest("audit", {"seed": 0}, {})
@@ -45,3 +45,11 @@ def test_a_write_that_fails_leaves_the_old_file(tmp_path, error, raised):
     with pytest.raises(raised):
         write_json_lines(tmp_path / "a.jsonl", rows())
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_hash_that_is_newer_than_the_run_is_no_change_but_one_that_was_null_is(tmp_path):
+    with open_run(tmp_path, new_manifest("audit", {}, {"data": "a", "canaries": None})):
+        (tmp_path / "summary.json").write_text("{}")
+    refuse_changes(RunFolder(tmp_path), new_manifest("audit", {}, {"data": "a", "detector": "b"}))
+    with pytest.raises(InputError, match="the canaries changed"):
+        refuse_changes(RunFolder(tmp_path), new_manifest("audit", {}, {"data": "a", "canaries": "c"}))

@@ -1,8 +1,9 @@
 """From a `model` argument to a model, its control, and the prompt that it was trained with."""
 
 import os
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, cast
+from typing import Any, Protocol, TypeAlias, TypeGuard, cast
 
 from reticent.errors import InputError
 from reticent.models.options import ModelOptions, ServerOptions
@@ -14,9 +15,23 @@ from reticent.prompts.layout import Layout, PromptOptions
 from reticent.runs.files import read_json
 from reticent.runs.folder import MANIFEST, RunFolder
 from reticent.runs.hashes import hash_files
+from reticent.schemas.manifest import Provenance
 
 DEFAULT_WINDOW = 2048
 AS_THEY_ARE = "the records as they are, PII included"
+
+
+class LoadedModel(Protocol):
+    """A transformers or PEFT model in memory. A protocol, so that naming its type does not load torch."""
+
+    def parameters(self) -> Iterable[object]:
+        """Its weights."""
+
+
+Trainable: TypeAlias = str | os.PathLike[str] | LoadedModel | tuple[LoadedModel, object]
+"""A hub name, a model or adapter folder, a loaded model, or a (model, tokenizer) pair."""
+AnyModel: TypeAlias = Trainable | Model | Writer
+"""Those, a served model's name, or a back end of the caller's own."""
 
 
 @dataclass(frozen=True)
@@ -25,7 +40,7 @@ class Opened:
 
     model: Model
     base: Model | None = None
-    training: dict[str, Any] = field(default_factory=dict)
+    training: Provenance = field(default_factory=Provenance)
 
     @property
     def share_weights(self) -> bool:
@@ -44,12 +59,12 @@ class Opened:
         return Layout.resolve(options, stored, self.model.chat_template)
 
 
-def is_name(model: Any) -> bool:
+def is_name(model: object) -> TypeGuard[str | os.PathLike[str]]:
     """Whether a model is given by name or path, and is not loaded."""
     return isinstance(model, str | os.PathLike)
 
 
-def open_writer(model: Any, options: ServerOptions, sends: str) -> Writer:
+def open_writer(model: AnyModel, options: ServerOptions, sends: str) -> Writer:
     """A model that follows instructions. `sends` is what a remote server would get."""
     if isinstance(model, Writer):
         return model
@@ -62,11 +77,13 @@ def open_writer(model: Any, options: ServerOptions, sends: str) -> Writer:
     return cast(Writer, open_model(model, None, options).model)
 
 
-def open_model(model: Any, base: Any, options: ServerOptions, window: int | None = None) -> Opened:
+def open_model(
+    model: AnyModel, base: AnyModel | None, options: ServerOptions, window: int | None = None
+) -> Opened:
     """`model` and `base` are names, paths, loaded models, or (model, tokenizer) pairs."""
     if isinstance(model, Model):
-        return Opened(model, base)
-    training: dict[str, Any] = {}
+        return Opened(model, cast(Model | None, base))
+    training: Provenance = {}
     if is_served(model):
         opened = Opened(ServedModel(Server(model, options, AS_THEY_ARE)))
     elif is_name(model):
@@ -86,11 +103,11 @@ def open_model(model: Any, base: Any, options: ServerOptions, window: int | None
     return Opened(opened.model, control, training)
 
 
-def training_manifest(source: Source) -> dict[str, Any]:
+def training_manifest(source: Source) -> Provenance:
     """The manifest of a model that Reticent trained, and otherwise nothing."""
     path = source.folder / MANIFEST
     ours = path.is_file() and read_json(path).get("command") == "train"
-    return RunFolder(source.folder).manifest() if ours else {}
+    return cast(Provenance, RunFolder(source.folder).manifest()) if ours else {}
 
 
 def _from_source(source: Source, options: ModelOptions, window: int, quantized: bool = False) -> Opened:
@@ -136,7 +153,7 @@ def unpack_loaded(model: Any, options: ModelOptions) -> tuple[Any, Any]:
     return network, tokenizer
 
 
-def _from_memory(model: Any, options: ModelOptions, window: int) -> Opened:
+def _from_memory(model: AnyModel, options: ModelOptions, window: int) -> Opened:
     from reticent.models.loading import hash_weights
     from reticent.models.local import LocalModel, Weights
 

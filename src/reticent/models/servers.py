@@ -5,7 +5,7 @@ import os
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any, TypeGuard, TypeVar
 from urllib.parse import urlsplit
 
 from reticent.console import count, log
@@ -30,7 +30,7 @@ _FATAL = {
 }
 
 
-def is_served(model: object) -> bool:
+def is_served(model: object) -> TypeGuard[str]:
     """Whether a model is named as `openai:NAME`, `azure:NAME`, `anthropic:NAME` or `bedrock:NAME`."""
     return isinstance(model, str) and model.partition(":")[0] in _ADDRESSES and ":" in model
 

@@ -6,13 +6,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack, cast
 
 from filelock import FileLock, Timeout
 
 from reticent.errors import InputError, flag
 from reticent.runs.files import PARTIAL, read_json, write_json, writing
 from reticent.runs.team import Team
+from reticent.schemas.manifest import Details, Manifest
 
 FORMAT = 1
 MANIFEST, SUMMARY, FINDINGS, REPORT = "manifest.json", "summary.json", "findings.jsonl", "report.html"
@@ -39,7 +40,7 @@ class RunFolder:
         """An adapter's sibling, which holds its working state, since users upload the adapter's own folder."""
         return RunFolder(Path(f"{self.path.resolve()}.work"))
 
-    def manifest(self) -> dict[str, Any]:
+    def manifest(self) -> Manifest:
         """The manifest, if this version of Reticent can read its format."""
         if not (self.path / MANIFEST).is_file():
             raise InputError(f"{self.path} is not a run folder: it has no {MANIFEST}. Check the path.")
@@ -48,7 +49,7 @@ class RunFolder:
             raise InputError(f"{self.path / MANIFEST} was not written by Reticent. Choose another folder.")
         if manifest["format"] > FORMAT:
             raise InputError(f"{self.path} has format {manifest['format']}. Upgrade Reticent to open it.")
-        return manifest
+        return cast(Manifest, manifest)
 
     def summary(self) -> dict[str, Any]:
         """The summary of a finished run."""
@@ -59,19 +60,29 @@ class RunFolder:
 
 
 def new_manifest(
-    command: str, settings: Mapping[str, Any], hashes: Mapping[str, str | None], **details: Any
-) -> dict[str, Any]:
+    command: str, settings: Mapping[str, object], hashes: Mapping[str, str | None], **details: Unpack[Details]
+) -> Manifest:
     """A manifest. `settings` and `hashes` must stay the same for a run to resume; `details` may change."""
     versions = {"python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(PackageNotFoundError):
             versions[package] = version(package)
-    fixed = {"format": FORMAT, "command": command, "settings": dict(settings), "hashes": dict(hashes)}
-    return fixed | {"seed": settings.get("seed"), **details, "versions": versions}
+    return {
+        "format": FORMAT,
+        "command": command,
+        "settings": dict(settings),
+        "hashes": dict(hashes),
+        "seed": cast(int | None, settings.get("seed")),
+        **details,
+        "versions": versions,
+    }
 
 
-def refuse_changes(folder: RunFolder, manifest: Mapping[str, Any]) -> None:
-    """Raise unless the folder is new or empty, or holds this very run."""
+def refuse_changes(folder: RunFolder, manifest: Manifest) -> None:
+    """Raise unless the folder is new or empty, or holds this very run.
+
+    A setting or a hash that the stored manifest lacks is newer than the run, and counts as unchanged.
+    """
     if not (folder.path / MANIFEST).exists():
         found = list(folder.path.iterdir()) if folder.path.is_dir() else []
         ours = all(path.name == _LOCK or path.name.endswith(PARTIAL) for path in found)
@@ -93,7 +104,7 @@ def refuse_changes(folder: RunFolder, manifest: Mapping[str, Any]) -> None:
     changes += [
         f"the {name.replace('_', ' ')} changed"
         for name, value in manifest["hashes"].items()
-        if stored["hashes"].get(name) != value
+        if stored["hashes"].get(name, value) != value
     ]
     if changes:
         raise InputError(
@@ -103,7 +114,7 @@ def refuse_changes(folder: RunFolder, manifest: Mapping[str, Any]) -> None:
 
 
 @contextmanager
-def open_run(path: Path, manifest: Mapping[str, Any]) -> Iterator[RunFolder]:
+def open_run(path: Path, manifest: Manifest) -> Iterator[RunFolder]:
     """Start a run or resume it, holding the folder against other processes."""
     folder = RunFolder(path)
     if not Team().leads:

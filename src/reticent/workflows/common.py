@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 from reticent.console import count, log
 from reticent.options import Options
@@ -13,11 +13,13 @@ from reticent.pii.matching.locate import locate
 from reticent.reports.pages import write_report
 from reticent.runs.files import write_json
 from reticent.runs.folder import FORMAT, REPORT, SUMMARY, RunFolder
+from reticent.schemas.manifest import Settings
 from reticent.tables.arms import Arms, read_arms
 from reticent.tables.options import TableOptions
 from reticent.tables.read import Data, path_of
 from reticent.workflows.options import ArmOptions
 
+S = TypeVar("S", bound=Mapping[str, object])
 StrPath: TypeAlias = str | os.PathLike[str]
 Summary: TypeAlias = dict[str, Any]
 """What `summary.json` holds and `--json` prints."""
@@ -45,12 +47,12 @@ def detected_arms(arms: Arms, finder: Finder, folder: RunFolder) -> Arms:
     return replace(found, warnings=(*arms.warnings, *finder.detection.warnings()))
 
 
-def settings_of(options: Options, *groups: type[Options]) -> dict[str, Any]:
+def settings_of(options: Options, *groups: type[Options]) -> Settings:
     """The values of the options that `groups` declare, as JSON."""
     return options.model_dump(mode="json", include={name for group in groups for name in group.model_fields})
 
 
-def arguments_of(options: TableOptions, **data: Data | None) -> dict[str, Any]:
+def arguments_of(options: TableOptions, **data: Data | None) -> Settings:
     """How the data was named and read, from which a report makes the command to run next."""
     names = {*TableOptions.model_fields, "base_url"}
     given = options.model_dump(mode="json", include=names, exclude_defaults=True)
@@ -63,8 +65,12 @@ def arguments_of(options: TableOptions, **data: Data | None) -> dict[str, Any]:
 
 
 def finish(folder: RunFolder, command: str, figures: Mapping[str, Any], *, reveal: bool = False) -> Summary:
+    """`conclude`, for figures that lack the summary's head."""
+    return conclude(folder, {"format": FORMAT, "command": command, **figures}, reveal=reveal)
+
+
+def conclude(folder: RunFolder, summary: S, *, reveal: bool = False) -> S:
     """Write the report, and last of all the summary, which marks a run as finished."""
-    summary = {"format": FORMAT, "command": command, **figures}
     write_report([(folder, summary)], folder.path / REPORT, reveal=reveal)
     write_json(folder.path / SUMMARY, summary)
     return summary

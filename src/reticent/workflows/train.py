@@ -2,7 +2,7 @@
 
 from dataclasses import asdict, astuple, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from reticent.errors import InputError
 from reticent.models.opening import is_name, training_manifest, unpack_loaded
@@ -22,6 +22,8 @@ from reticent.runs.folder import (
 )
 from reticent.runs.hashes import hash_files, hash_records, hash_texts, hash_values, record_mark
 from reticent.runs.team import Team
+from reticent.schemas.common import Privacy
+from reticent.schemas.manifest import Manifest, StoredLayout
 from reticent.summaries.prompts import Prompts
 from reticent.summaries.tuning import instruction_records
 from reticent.tables.arms import Arms, subjects_among
@@ -80,7 +82,7 @@ def train(data: Data, *, model: Any, out: StrPath, holdout: Data | None = None, 
             adapter.path,
             checkpoint,
         )
-        summary = {
+        summary: Summary = {
             "format": FORMAT,
             "command": "train",
             "privacy": _voided(start.training.get("privacy"), settings),
@@ -105,7 +107,7 @@ def _manifest(
     layout: Layout,
     subjects: frozenset[str],
     detectors: list[str],
-) -> dict[str, Any]:
+) -> Manifest:
     hashes = {
         "training_data": hash_records(arms.members),
         "holdout": hash_records(arms.holdout),
@@ -126,7 +128,7 @@ def _manifest(
         settings,
         hashes,
         base=start.base_name,
-        layout=asdict(layout),
+        layout=cast(StoredLayout, asdict(layout)),
         after=start.training.get("settings"),
     )
 
@@ -146,7 +148,7 @@ def _prepared(arms: Arms, options: TrainOptions) -> Arms:
     )
 
 
-def _voided(privacy: dict[str, Any] | None, options: TrainOptions) -> dict[str, Any] | None:
+def _voided(privacy: Privacy | None, options: TrainOptions) -> Privacy | None:
     """The guarantee of the adapter that training starts from, which more training without noise ends."""
     if privacy is None:
         return None

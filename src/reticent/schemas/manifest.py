@@ -1,0 +1,64 @@
+"""`manifest.json`: what a run was given."""
+
+from typing import Any, TypeAlias, TypedDict
+
+from reticent.schemas.common import Privacy
+
+Settings: TypeAlias = dict[str, Any]
+"""Options by name. Which there are, and their types, is for the command's option class to say."""
+Hashes: TypeAlias = dict[str, str | None]
+"""A hash of each input by name, and None for an input that the run did not have."""
+
+
+class StoredLayout(TypedDict):
+    """The prompt that an adapter was trained in."""
+
+    prompt: str | None
+    chat: bool | None
+    chat_template: str | None
+    system: str | None
+
+
+class Details(TypedDict, total=False):
+    """What may change between two runs in one folder. Each command writes the keys that apply to it."""
+
+    arguments: Settings
+    """audit, check, summarize: how the data was named and read."""
+    judging: Settings
+    """audit, check: the options that only judge stored answers."""
+    model: str
+    """audit, evaluate, summarize: the model's name."""
+    base: str | None
+    """audit, train: the base model's name."""
+    detectors: list[str]
+    """check, summarize: the detectors' names."""
+    own_prompt: bool
+    """audit: whether the records stood in a prompt that the user wrote."""
+    training: Settings | None
+    """audit: the settings of the model's training, if Reticent trained it."""
+    trained_after: Settings | None
+    """audit: that training's `after`."""
+    layout: StoredLayout
+    """train: the prompt."""
+    after: Settings | None
+    """train: the settings of the adapter that this one started from."""
+    privacy: Privacy | None
+    """train: the guarantee, once the training has ended."""
+
+
+class Manifest(Details):
+    """`settings` and `hashes` must stay the same for a run to resume."""
+
+    format: int
+    command: str
+    settings: Settings
+    hashes: Hashes
+    seed: int | None
+    versions: dict[str, str]
+
+
+class Provenance(Details, total=False):
+    """The manifest of a model's training. It is empty unless Reticent trained the model."""
+
+    settings: Settings
+    hashes: Hashes
