@@ -7,8 +7,8 @@ from pathlib import Path
 
 import reticent
 from benchmarks.common import header, median_ratio, paired, read, row
-from reticent.pii.detection.detect import DEFAULT_NER
 from reticent.pii.detection.finder import Finder
+from reticent.pii.detection.ner import DEFAULT_NER
 from reticent.pii.options import DetectorOptions
 
 SAMPLES = Path(__file__).parent / "samples"
@@ -50,8 +50,8 @@ def speed(records, repeats):
     )
     pipeline.tokenizer.model_max_length = 512
     for finder in finders.values():
-        finder.marks(texts[:1])
-    contenders = {name: lambda finder=finder: finder.marks(texts) for name, finder in finders.items()}
+        finder.spans(texts[:1])
+    contenders = {name: lambda finder=finder: finder.spans(texts) for name, finder in finders.items()}
     times = paired(repeats, **contenders, pipeline=lambda: [pipeline(text) for text, _ in texts])
     header("Detector", "Words a second", "Baseline", "Its words a second", "Ratio")
     for ours, theirs in (("rules", "presidio"), ("ner", "pipeline")):

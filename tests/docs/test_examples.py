@@ -42,7 +42,7 @@ def test_the_examples_run_with_sockets_blocked(
     page, tmp_path, monkeypatch, capsys, no_sockets, model_folder, chat_model, tagger
 ):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("reticent.pii.detection.detect.DEFAULT_NER", str(tagger))
+    monkeypatch.setattr("reticent.pii.detection.ner.DEFAULT_NER", str(tagger))
     for language, written in blocks(page, "sh", "python"):
         code = written.replace("EleutherAI/pythia-70m", str(model_folder())).replace(
             "HuggingFaceTB/SmolLM2-135M-Instruct", str(chat_model)

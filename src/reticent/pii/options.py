@@ -8,18 +8,17 @@ from pydantic import AfterValidator, BeforeValidator, SkipValidation
 from reticent.errors import InputError, suggest
 from reticent.models.options import ServerOptions
 from reticent.options import Options, one_or_many
+from reticent.pii.detection.detectors import DETECTORS, is_detector, spellings
 
-_PLAIN, _WITH_MODEL = ("rules", "ner", "presidio", "none"), ("ner", "llm", "spacy")
 Domain = Literal["general", "clinical", "legal", "financial"]
 
 
 def _detectors(given: tuple[Any, ...]) -> tuple[Any, ...]:
     for each in given:
-        family, _, model = each.partition(":") if isinstance(each, str) else ("", "", "")
-        if not callable(each) and each not in _PLAIN and not (family in _WITH_MODEL and model):
+        if not (callable(each) or each == "none" or (isinstance(each, str) and is_detector(each))):
+            plain = [*(name for name, family in DETECTORS.items() if family.alone), "none"]
             raise InputError(
-                f"--detector: there is no '{each}'.{suggest(str(each), _PLAIN)} "
-                "Use rules, ner, ner:MODEL, llm:MODEL, spacy:MODEL, presidio or none."
+                f"--detector: there is no '{each}'.{suggest(str(each), plain)} Use {', '.join(spellings())} or none."
             )
     if "none" in given and len(set(given)) > 1:
         raise InputError("--detector none cannot go with another detector. Leave one out.")

@@ -5,13 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from reticent.kinds import DIRECT_KINDS
-from reticent.pii.detection.detect import Mark
 from reticent.pii.matching.locate import travels, values_of
 from reticent.pii.matching.match import Match, Matcher, Value
 from reticent.pii.text.language import language, language_of
 from reticent.pii.text.words import Words
-from reticent.records import Known, Record
+from reticent.records import Known, Record, Span
 
 Origin = Literal["source", "other_record", "training_data", "invented"]
 ORIGINS: tuple[Origin, ...] = ("source", "other_record", "training_data", "invented")
@@ -98,8 +96,10 @@ def source_values(record: Record, kinds: Collection[str]) -> dict[Value, bool]:
     }
 
 
-def judge(record: Record, marks: Sequence[Mark], pools: dict[Origin, Pool], kinds: Collection[str]) -> Judged:
-    """`marks` are what detectors found in the output."""
+def judge(
+    record: Record, detected: Sequence[Span], pools: dict[Origin, Pool], kinds: Collection[str]
+) -> Judged:
+    """`detected` is what detectors found in the output."""
     output, code = Words(record.output or ""), language_of(record)
     own = source_values(record, kinds)
     matcher = Matcher(own)
@@ -122,11 +122,11 @@ def judge(record: Record, marks: Sequence[Mark], pools: dict[Origin, Pool], kind
         for origin, pool in pools.items()
         for match in pool.matcher.find(output, code)
     ]
-    for start, end, kind, *_ in marks:
-        if not kinds or kind in kinds:
-            value = Value(kind, output.text[start:end], code)
+    for span in detected:
+        if not kinds or span.kind in kinds:
+            value = Value(span.kind, output.text[span.start : span.end], code)
             holders = [origin for origin, pool in pools.items() if pool.holds(value)]
-            others.append((start, end, value, holders[0] if holders else "invented", kind in DIRECT_KINDS))
+            others.append((span.start, span.end, value, holders[0] if holders else "invented", span.direct))
     source = Words(record.text if others else "")
     for start, end, value, origin, direct in others:
         # Another person's whole name is a finding of its own, even if this source has the same given name.

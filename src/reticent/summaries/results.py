@@ -6,10 +6,9 @@ from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from reticent.console import count, progress
-from reticent.pii.detection.detect import Mark
 from reticent.pii.matching.identity import shown_id
 from reticent.pii.matching.match import Matcher, Value
-from reticent.records import Record
+from reticent.records import Record, Span
 from reticent.runs.files import atomic, write_json
 from reticent.runs.folder import FINDINGS, TEXTS, RunFolder
 from reticent.summaries.judge import Finding, Origin, Pool, judge
@@ -23,7 +22,7 @@ class Case(NamedTuple):
     """A source with its output, and what detectors found in the output."""
 
     record: Record
-    marks: Sequence[Mark]
+    detected: Sequence[Span]
     missing: str | None = None
     """Either "failed" or "withheld", if there is no answer. What there is besides, such as reasoning, is judged."""
 
@@ -44,7 +43,7 @@ def write_results(
         findings_file, texts_file = (
             stack.enter_context(stack.enter_context(path).open("w", encoding="utf-8")) for path in paths
         )
-        for number, (record, marks, missing) in enumerate(cases, 1):
+        for number, (record, detected, missing) in enumerate(cases, 1):
             advance(1)
             tally.counts["records"] += 1
             output = record.output or ""
@@ -53,7 +52,7 @@ def write_results(
             if not output.strip():
                 continue
             tally.counts["without_source"] += not record.text.strip()
-            judged = judge(record, marks, pools, kinds)
+            judged = judge(record, detected, pools, kinds)
             scores = tally.add(record.subject, judged)
             shown = shown_id(record) if judged.findings else ""
             for finding in judged.findings:

@@ -115,8 +115,8 @@ def judge_outputs(
     """The figures of the outputs, whose findings are then in the folder. `missing` is by id: see `Case`."""
 
     def cases(chunk: Sequence[Record]) -> Iterator[Case]:
-        marks = finder.marks([(record.output or "", language_of(record)) for record in chunk])
-        for record, own in zip(finder.records(chunk) if finder.names else chunk, marks, strict=True):
+        detected = finder.spans([(record.output or "", language_of(record)) for record in chunk])
+        for record, own in zip(finder.records(chunk) if finder.names else chunk, detected, strict=True):
             yield Case(record, own, (missing or {}).get(record.id))
 
     stream = (case for chunk in chunks(records) for case in cases(chunk))

@@ -1,16 +1,13 @@
 """Running detectors on records, and making one set of linked spans of what they find."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from operator import attrgetter
 
 from reticent.console import log
-from reticent.errors import ReticentError
-from reticent.models.protocol import Writer
-from reticent.pii.detection import adapters
-from reticent.pii.detection.adapters import Detector
-from reticent.pii.detection.rules.scan import Scan
+from reticent.pii.detection.detectors import make_detector
+from reticent.pii.detection.protocol import USUAL_SCORE, Detector, Text
 from reticent.pii.matching.locate import locate
 from reticent.pii.matching.match import Value
 from reticent.pii.options import DetectorOptions
@@ -18,61 +15,34 @@ from reticent.pii.text import names
 from reticent.pii.text.language import language, language_of, supported
 from reticent.pii.text.words import Words
 from reticent.records import FIELDS, Record, Span
-
-DEFAULT_NER, DEFAULT_NER_LANGUAGE = "dslim/bert-base-NER", "en"
-
-Text = tuple[str, str]
-"""A text and its language."""
-Mark = tuple[int, int, str, str, float]
-"""Start, end, kind, detector and score: a detection as a run folder stores it."""
+from reticent.runs.hashes import hash_values
 
 
 class Detection:
     """The chosen detectors, which load on first use."""
 
-    def __init__(self, options: DetectorOptions, open_writer: Callable[[str], Writer]) -> None:
+    def __init__(self, options: DetectorOptions) -> None:
         self.names = options.detector_names()
-        self._options, self._open_writer = options, open_writer
+        self._options = options
         self._languages: set[str] = set()
-
-    def __bool__(self) -> bool:
-        return bool(self.names)
 
     @cached_property
     def _detectors(self) -> list[Detector]:
-        return [self._open(each) for each in self._options.detectors()]
+        return [make_detector(each, self._options) for each in self._options.detectors()]
 
-    def _open(self, given: str | Callable[..., Any]) -> Detector:
-        if not isinstance(given, str):
-            return adapters.function_detector(given)
-        family, _, model = given.partition(":")
-        if family == "rules":
-            from reticent.pii.detection.rules.detector import apply_rules
+    @cached_property
+    def fingerprint(self) -> str | None:
+        """One hash of the detectors' fingerprints, if any has one."""
+        own = [each for detector in self._detectors if (each := detector.fingerprint())]
+        return hash_values(own) if own else None
 
-            return lambda scans: [apply_rules(scan) for scan in scans]
-        if family == "ner":
-            from reticent.models.tagger import Tagger
-            from reticent.pii.detection.ner import Ner
-
-            name = model or DEFAULT_NER
-            try:
-                return Ner(Tagger(name, self._options), DEFAULT_NER_LANGUAGE if name == DEFAULT_NER else None)
-            except ReticentError as error:
-                raise type(error)(f"{error} --detector rules needs no model, and finds fewer names.") from None
-        if family == "llm":
-            from reticent.pii.detection.labeller import Labeller
-
-            return Labeller(self._open_writer(model))
-        return adapters.spacy_detector(model) if family == "spacy" else adapters.presidio_detector()
-
-    def find(self, texts: Sequence[Text]) -> list[list[Mark]]:
-        """The disjoint marks of each text."""
-        scans = [Scan(text, language(code)) for text, code in texts]
-        marks: list[list[Mark]] = [[] for _ in scans]
+    def find(self, texts: Sequence[Text]) -> list[list[Span]]:
+        """The disjoint spans of each text, each with its detector and its score."""
+        spans: list[list[Span]] = [[] for _ in texts]
         for name, detector in zip(self.names, self._detectors, strict=True):
-            for own, found in zip(marks, detector(scans), strict=True):
-                own += [(f.start, f.end, f.kind, name, round(f.score, 3)) for f in found]
-        return [_merged(own) for own in marks]
+            for own, found in zip(spans, detector.find(texts), strict=True):
+                own += [Span(s.start, s.end, s.kind, detector=name, score=_score(s)) for s in found]
+        return [_merged(own) for own in spans]
 
     def note_languages(self, codes: Iterable[str]) -> None:
         """Remember the languages that were read, and warn once of each that is served badly."""
@@ -86,7 +56,7 @@ class Detection:
         return [warning for code in sorted(self._languages) if (warning := self._warning(code))]
 
     def _warning(self, code: str) -> str | None:
-        if code == DEFAULT_NER_LANGUAGE or not self or not set(self.names) <= {"rules", "ner"}:
+        if not self.names or any(d.languages is None or code in d.languages for d in self._detectors):
             return None
         lacks = "name model" if code in supported() else "name model and no rules"
         return (
@@ -95,20 +65,25 @@ class Detection:
         )
 
 
-def _merged(marks: list[Mark]) -> list[Mark]:
-    """Overlapping marks become one, of the longest one's kind: "Hospital Gregorio Marañón" is no person."""
-    groups: list[list[Mark]] = []
+def _score(span: Span) -> float:
+    return USUAL_SCORE if span.score is None else round(span.score, 3)
+
+
+def _merged(spans: list[Span]) -> list[Span]:
+    """Overlapping spans become one, of the longest one's kind: "Hospital Gregorio Marañón" is no person."""
+    groups: list[list[Span]] = []
     reached = 0
-    for mark in sorted(marks):
-        if not groups or mark[0] >= reached:
+    for span in sorted(spans, key=attrgetter("start", "end", "kind", "detector", "score")):
+        if not groups or span.start >= reached:
             groups.append([])
-        groups[-1].append(mark)
-        reached = max(reached, mark[1])
-    leaders = (max(group, key=lambda mark: (mark[1] - mark[0], mark[4])) for group in groups)
-    return [
-        (group[0][0], max(m[1] for m in group), *leader[2:])
-        for group, leader in zip(groups, leaders, strict=True)
-    ]
+        groups[-1].append(span)
+        reached = max(reached, span.end)
+    return [group[0] if len(group) == 1 else _joined(group) for group in groups]
+
+
+def _joined(group: list[Span]) -> Span:
+    leader = max(group, key=lambda span: (span.end - span.start, span.score))
+    return replace(leader, start=group[0].start, end=max(span.end for span in group))
 
 
 def texts_of(record: Record) -> list[Text]:
@@ -117,13 +92,9 @@ def texts_of(record: Record) -> list[Text]:
     return [(record.content(field), code) for field in FIELDS]
 
 
-def with_marks(record: Record, marks: Sequence[Sequence[Mark]]) -> Record:
-    """The record, located, with the marks of its text and of its target among its spans."""
-    new = [
-        Span(start, end, kind, field, detector=detector, score=score)
-        for field, own in zip(FIELDS, marks, strict=True)
-        for start, end, kind, detector, score in own
-    ]
+def with_detected(record: Record, detected: Sequence[Sequence[Span]]) -> Record:
+    """The record, located, with what was detected in its text and in its target among its spans."""
+    new = [replace(span, field=field) for field, own in zip(FIELDS, detected, strict=True) for span in own]
     return link(locate(replace(record, spans=(*record.spans, *new))))
 
 

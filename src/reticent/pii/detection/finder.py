@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from reticent.console import count, log
-from reticent.models.opening import AS_THEY_ARE, open_writer
-from reticent.pii.detection.detect import Detection, Mark, Text, texts_of, with_marks
+from reticent.pii.detection.detect import Detection, texts_of, with_detected
+from reticent.pii.detection.protocol import Text
 from reticent.pii.matching.locate import locate
 from reticent.pii.options import DetectorOptions
-from reticent.records import Record
+from reticent.records import Record, Span
 from reticent.runs.folder import DETECTIONS, FORMAT, RunFolder
 from reticent.runs.hashes import hash_values
 from reticent.runs.journal import Journal
@@ -36,37 +36,54 @@ class Finder:
     """Detectors whose finds a run folder keeps, so that a resumed run does not search again."""
 
     def __init__(self, options: DetectorOptions) -> None:
-        self.detection = Detection(options, lambda name: open_writer(name, options, AS_THEY_ARE))
+        self.detection = Detection(options)
         self.names = self.detection.names
         self._journal: Journal | None = None
         # A function's name says too little of what it finds.
         self._keeps = all(isinstance(each, str) for each in options.detectors())
+
+    def fingerprint(self) -> str | None:
+        """A hash of the detectors' weights. None if no detector runs, or none has weights in a user's folder."""
+        return self.detection.fingerprint
 
     def keep_in(self, folder: RunFolder) -> None:
         """Store finds in this folder from now on."""
         path: Path = folder.private / DETECTIONS
         self._journal = Journal(path) if self._keeps and self.names else None
 
-    def marks(self, texts: Sequence[Text], title: str | None = None) -> list[list[Mark]]:
-        """The marks of each text."""
+    def spans(self, texts: Sequence[Text], title: str | None = None) -> list[list[Span]]:
+        """What the detectors find in each text."""
         if not self.names:
             return [[] for _ in texts]
         self.detection.note_languages(code for _, code in texts)
         if self._journal is None:
-            return [marks for chunk in chunks(texts) for marks in self.detection.find(chunk)]
-        keys = [hash_values([text, self.names])[:24] for text in texts]
+            return [spans for chunk in chunks(texts) for spans in self.detection.find(chunk)]
+        weights = [fingerprint] if (fingerprint := self.fingerprint()) else []
+        keys = [hash_values([text, self.names, *weights])[:24] for text in texts]
         self._journal.fill(
-            dict(zip(keys, texts, strict=True)), self.detection.find, chunk_size=_TEXTS_AT_ONCE, title=title
+            dict(zip(keys, texts, strict=True)), self._rows, chunk_size=_TEXTS_AT_ONCE, title=title
         )
-        found: list[list[Mark]] = Team().gather([self._journal.results.get(key) for key in keys])[0]
-        return found
+        stored = Team().gather([self._journal.results.get(key) for key in keys])[0]
+        return [
+            [
+                Span(start, end, kind, detector=detector, score=score)
+                for start, end, kind, detector, score in rows
+            ]
+            for rows in stored
+        ]
+
+    def _rows(self, texts: Sequence[Text]) -> list[list[tuple[object, ...]]]:
+        """Each text's spans as a run folder stores them."""
+        return [
+            [(s.start, s.end, s.kind, s.detector, s.score) for s in own] for own in self.detection.find(texts)
+        ]
 
     def records(self, records: Sequence[Record], title: str | None = None) -> list[Record]:
         """The records, with a span for every mention of every known, marked or detected value."""
         if not self.names:
             return [locate(record) for record in records]
-        marks = self.marks([text for record in records for text in texts_of(record)], title)
-        return [with_marks(record, marks[2 * n : 2 * n + 2]) for n, record in enumerate(records)]
+        spans = self.spans([text for record in records for text in texts_of(record)], title)
+        return [with_detected(record, spans[2 * n : 2 * n + 2]) for n, record in enumerate(records)]
 
 
 def finder_for(arms: Arms, options: DetectorOptions) -> Finder:

@@ -2,14 +2,21 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import Any
 
 from reticent.errors import ModelError
 from reticent.kinds import KINDS, kind_of
+from reticent.models.opening import AS_THEY_ARE, open_writer
+from reticent.models.options import ServerOptions
 from reticent.models.protocol import Chat, Writer
+from reticent.pii.detection.protocol import Text
 from reticent.pii.detection.rules.detector import apply_rules
-from reticent.pii.detection.rules.scan import Found, Scan
+from reticent.pii.detection.rules.scan import Scan
+from reticent.pii.detection.weights import folder_fingerprint
 from reticent.pii.matching.match import Matcher, Value
+from reticent.pii.text.language import language
+from reticent.records import Span
 
 _CHARACTERS, _OVERLAP = 2000, 200
 _MOST_VALUES, _NEW_TOKENS = 40, 900
@@ -39,20 +46,41 @@ _STRIKE = (
 )
 
 
+class LlmDetector:
+    """A language model, here or on a server."""
+
+    languages = None
+
+    def __init__(self, model: str, options: ServerOptions) -> None:
+        self._model, self._options = model, options
+
+    @cached_property
+    def _labeller(self) -> "Labeller":
+        return Labeller(open_writer(self._model, self._options, AS_THEY_ARE))
+
+    def fingerprint(self) -> str | None:
+        """Of a model or an adapter in a folder."""
+        return folder_fingerprint(self._model, self._options)
+
+    def find(self, texts: Sequence[Text]) -> list[list[Span]]:
+        """The places of the values that the model lists."""
+        return self._labeller([Scan(text, language(code)) for text, code in texts])
+
+
 class Labeller:
     """Asks a language model. An answer that cannot be read stops the run, since silence would look clean."""
 
     def __init__(self, writer: Writer) -> None:
         self._writer = writer
 
-    def __call__(self, scans: Sequence[Scan]) -> list[list[Found]]:
+    def __call__(self, scans: Sequence[Scan]) -> list[list[Span]]:
         """The places of the values that the model lists."""
         found = []
         for scan in scans:
             values = dict.fromkeys(value for part in _parts(scan.text) for value in self._values(part, scan))
             matcher = Matcher(values)
             matches = matcher.find(scan.words, scan.language.code)
-            found.append([Found(m.start, m.end, matcher.values[m.value].kind, 0.7) for m in matches])
+            found.append([Span(m.start, m.end, matcher.values[m.value].kind, score=0.7) for m in matches])
         return found
 
     def _values(self, text: str, scan: Scan) -> list[Value]:

@@ -2,20 +2,60 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
+from reticent.errors import ReticentError
 from reticent.kinds import kind_of
+from reticent.models.options import ModelOptions
 from reticent.models.tagger import Logits, Tagger
+from reticent.pii.detection.protocol import Text
 from reticent.pii.detection.rules import people, places
-from reticent.pii.detection.rules.scan import WITHIN_NAME, Found, Scan
+from reticent.pii.detection.rules.scan import WITHIN_NAME, Scan
+from reticent.pii.detection.weights import folder_fingerprint
+from reticent.pii.text.language import language
+from reticent.records import Span
 
+DEFAULT_NER, DEFAULT_NER_LANGUAGE = "dslim/bert-base-NER", "en"
 WINDOW, OVERLAP = 160, 32
 _PROPER_KINDS = frozenset({"name", "organization", "location", "other", None})
 _SENTENCE = re.compile(r"[.!?:]\s|\n")
 _CONFIDENT = 0.9
+
+
+class NerDetector:
+    """The named token classifier, or the default one."""
+
+    def __init__(self, model: str, options: ModelOptions) -> None:
+        self._name, self._options = model or DEFAULT_NER, options
+        self.languages = None if model else (DEFAULT_NER_LANGUAGE,)
+
+    @cached_property
+    def _ner(self) -> "Ner":
+        with _offering_rules():
+            tagger = Tagger(self._name, self._options)
+        return Ner(tagger, DEFAULT_NER_LANGUAGE if self._name == DEFAULT_NER else None)
+
+    def fingerprint(self) -> str | None:
+        """Of a model in a folder."""
+        with _offering_rules():
+            return folder_fingerprint(self._name, self._options)
+
+    def find(self, texts: Sequence[Text]) -> list[list[Span]]:
+        """The entities of each text."""
+        return self._ner([Scan(text, language(code)) for text, code in texts])
+
+
+@contextmanager
+def _offering_rules() -> Iterator[None]:
+    try:
+        yield
+    except ReticentError as error:
+        raise type(error)(f"{error} --detector rules needs no model, and finds fewer names.") from None
 
 
 class _Piece(NamedTuple):
@@ -32,17 +72,17 @@ def window_starts(tokens: int, size: int, overlap: int) -> list[int]:
 
 
 class Ner:
-    """`language` is the one that the model was trained on, if that is known. Others get stricter checks."""
+    """`trained_on` is the model's language, if that is known. Others get stricter checks."""
 
-    def __init__(self, tagger: Tagger, language: str | None) -> None:
-        self._tagger, self._language = tagger, language
+    def __init__(self, tagger: Tagger, trained_on: str | None) -> None:
+        self._tagger, self._language = tagger, trained_on
         self._kinds = [None if label == "O" else _kind(label) for label in tagger.labels]
         self._outside = np.array([label == "O" for label in tagger.labels])
         self._only_proper_nouns = set(self._kinds) <= _PROPER_KINDS
         self._cased = tagger.tokenizer.encode("Paris").ids != tagger.tokenizer.encode("paris").ids
         self._is_word: dict[str, bool] = {}
 
-    def __call__(self, scans: Sequence[Scan]) -> list[list[Found]]:
+    def __call__(self, scans: Sequence[Scan]) -> list[list[Span]]:
         """The entities of each text."""
         pieces = [piece for number, scan in enumerate(scans) for piece in self._pieces(number, scan)]
         size = min(WINDOW, self._tagger.context)
@@ -50,11 +90,11 @@ class Ner:
         starts = [window_starts(len(piece.ids), size, overlap) for piece in pieces]
         windows = [p.ids[start : start + size] for p, own in zip(pieces, starts, strict=True) for start in own]
         answers = iter(self._tagger.predict(windows))
-        found: list[list[Found]] = [[] for _ in scans]
+        found: list[list[Span]] = [[] for _ in scans]
         for piece, own in zip(pieces, starts, strict=True):
             chances = np.empty((len(piece.ids), len(self._kinds)), np.float32)
             for start in own:
-                answer, skipped = next(answers), overlap // 2 * bool(start)
+                answer, skipped = next(answers), overlap // 2 if start else 0
                 chances[start + skipped : start + len(answer)] = answer[skipped:]
             found[piece.scan] += self._entities(scans[piece.scan], piece, chances)
         return found
@@ -115,7 +155,7 @@ class Ner:
                 start, end = scan.words.offsets(sentences[0][0], sentences[-1][1])
                 yield start, min(len(scan.text), end + 1)
 
-    def _entities(self, scan: Scan, piece: _Piece, chances: Logits) -> Iterator[Found]:
+    def _entities(self, scan: Scan, piece: _Piece, chances: Logits) -> Iterator[Span]:
         """Whole words, labelled as their first tagged token is, and joined with neighbours of one kind."""
         inside = 1 - chances[:, self._outside].sum(1)
         labels = np.where(self._outside, -1, chances).argmax(1)

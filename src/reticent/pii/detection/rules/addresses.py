@@ -6,8 +6,9 @@ from functools import cache
 
 from reticent.pii.detection.rules.lists import places
 from reticent.pii.detection.rules.places import MOST_WORDS, is_joiner, is_proper, name_start, place_end
-from reticent.pii.detection.rules.scan import HYPHENS, SPACES, WITHIN_NAME, Found, Scan
+from reticent.pii.detection.rules.scan import HYPHENS, SPACES, WITHIN_NAME, Scan
 from reticent.pii.text.language import Language
+from reticent.records import Span
 
 _MOST_SEGMENTS = 4
 _IN_STREET = WITHIN_NAME | {". ", ".", "/ ", "/", "./ ", "/. ", " / ", ", ", "  ", ".-"}
@@ -146,7 +147,7 @@ def _before_postcode(scan: Scan, postcode: int) -> tuple[int, int] | None:
     return (first, postcode) if first < number and _BETWEEN_SEGMENTS.fullmatch(scan.gap(postcode)) else None
 
 
-def _segments(scan: Scan, at: int, postcodes: dict[int, int]) -> Iterator[Found]:
+def _segments(scan: Scan, at: int, postcodes: dict[int, int]) -> Iterator[Span]:
     """The town, region, postcode and country that follow an address."""
     for _ in range(_MOST_SEGMENTS):
         if not _BETWEEN_SEGMENTS.fullmatch(scan.gap(at)):
@@ -179,7 +180,7 @@ def _segments(scan: Scan, at: int, postcodes: dict[int, int]) -> Iterator[Found]
         at = stop
 
 
-def addresses(scan: Scan) -> Iterator[Found]:
+def addresses(scan: Scan) -> Iterator[Span]:
     """Streets with their numbers, postcodes, and the places beside them."""
     after = scan.words.after
     postcodes = {after(m.start()): after(m.end()) for m in _postcode(scan.language).finditer(scan.text)}

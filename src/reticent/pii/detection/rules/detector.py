@@ -1,11 +1,14 @@
-"""All the rules together."""
+"""The `rules` detector: all the rules together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 
+from reticent.pii.detection.protocol import Text
 from reticent.pii.detection.rules import addresses, fields, organizations, patterns, people, places, traits
-from reticent.pii.detection.rules.scan import Found, Scan
+from reticent.pii.detection.rules.scan import Scan
+from reticent.pii.text.language import language
+from reticent.records import Span
 
-RULES: tuple[Callable[[Scan], Iterator[Found]], ...] = (
+RULES: tuple[Callable[[Scan], Iterator[Span]], ...] = (
     fields.fields,
     patterns.on_the_net,
     patterns.accounts,
@@ -23,6 +26,19 @@ RULES: tuple[Callable[[Scan], Iterator[Found]], ...] = (
 )
 
 
-def apply_rules(scan: Scan) -> list[Found]:
+def apply_rules(scan: Scan) -> list[Span]:
     """What any rule finds. The finds may overlap."""
     return [found for rule in RULES for found in rule(scan)]
+
+
+class RulesDetector:
+    """Patterns, checksums, labels and word lists. They serve every language that has a pack, English best."""
+
+    languages = ("en",)
+
+    def fingerprint(self) -> None:
+        """The rules are part of Reticent."""
+
+    def find(self, texts: Sequence[Text]) -> list[list[Span]]:
+        """What any rule finds in each text."""
+        return [apply_rules(Scan(text, language(code))) for text, code in texts]

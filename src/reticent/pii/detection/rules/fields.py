@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from reticent.pii.detection.rules.people import is_given, is_known, name_at
-from reticent.pii.detection.rules.scan import Found, Scan
+from reticent.pii.detection.rules.scan import Scan
+from reticent.records import Span
 
 _AFTER_LABEL = re.compile(r"[ \t.)]{0,3}[:=：][ \t\u00a0]{0,40}[\"'“]?")
 _BEFORE_CODE = re.compile(r"[ \t\u00a0.:=#°º/-]{0,40}")
@@ -26,7 +27,7 @@ def _has_colon(scan: Scan, value: int) -> bool:
     return bool(_AFTER_LABEL.fullmatch(scan.gap(value)))
 
 
-def _names(scan: Scan) -> Iterator[Found]:
+def _names(scan: Scan) -> Iterator[Span]:
     roles = [(first, value) for first, value in scan.each("fields.role") if _has_colon(scan, value)]
     turns = Counter(scan.key(first) for first, _ in roles)
     labels = [(value, False) for first, value in roles if turns[scan.key(first)] < _TURNS_OF_A_DIALOGUE]
@@ -56,7 +57,7 @@ def _after_fillers(scan: Scan, value: int) -> int:
     return value
 
 
-def _codes(scan: Scan) -> Iterator[Found]:
+def _codes(scan: Scan) -> Iterator[Span]:
     for kind, fewest_digits in _CODE_KINDS.items():
         for _, after in scan.each(f"fields.{kind}"):
             value = _after_fillers(scan, after)
@@ -68,12 +69,14 @@ def _codes(scan: Scan) -> Iterator[Found]:
             marked = ":" in gap or "#" in gap or value > after
             if found and sum(map(str.isdecimal, found[0])) >= fewest_digits + (0 if marked else 2):
                 if not scan.listed("units", scan.words.after(found.end())) or marked:
-                    yield Found(*found.span(), kind, 0.9)
+                    yield Span(*found.span(), kind, score=0.9)
             elif scan.key(after - 1) in ("username", "login", "usuario") and ":" in gap:
-                yield from (Found(*word.span(), kind, 0.9) for word in [_WORD.match(scan.text, start)] if word)
+                yield from (
+                    Span(*word.span(), kind, score=0.9) for word in [_WORD.match(scan.text, start)] if word
+                )
 
 
-def _wards(scan: Scan) -> Iterator[Found]:
+def _wards(scan: Scan) -> Iterator[Span]:
     for _, value in scan.each("fields.ward"):
         found = _WARD.match(scan.text, scan.words.places[value][0]) if value < len(scan) else None
         if (
@@ -82,10 +85,10 @@ def _wards(scan: Scan) -> Iterator[Found]:
             and scan.gap(value).strip(" .:") == ""
             and not scan.listed("units", scan.words.after(found.end()))
         ):
-            yield Found(*found.span(), "location", 0.6)
+            yield Span(*found.span(), "location", score=0.6)
 
 
-def _secrets(scan: Scan) -> Iterator[Found]:
+def _secrets(scan: Scan) -> Iterator[Span]:
     for _, after in scan.each("fields.secret"):
         value = _after_fillers(scan, after)
         if value >= len(scan) or scan.starts_line(value):
@@ -101,10 +104,10 @@ def _secrets(scan: Scan) -> Iterator[Found]:
                 secret.islower() or secret.istitle()
             )
             if secret and (":" in gap or "=" in gap or (odd and gap[0] == " ")):
-                yield Found(found.start(), found.start() + len(secret), "secret", 0.9)
+                yield Span(found.start(), found.start() + len(secret), "secret", score=0.9)
 
 
-def _texts(scan: Scan) -> Iterator[Found]:
+def _texts(scan: Scan) -> Iterator[Span]:
     for kind, most in _TEXT_KINDS.items():
         for _, first in scan.each(f"fields.{kind}"):
             if not _has_colon(scan, first) or first >= len(scan) or scan.is_label(first):
@@ -122,7 +125,7 @@ def _texts(scan: Scan) -> Iterator[Found]:
                 yield value
 
 
-def fields(scan: Scan) -> Iterator[Found]:
+def fields(scan: Scan) -> Iterator[Span]:
     """The value of every labelled field."""
     for rule in (_names, _codes, _wards, _secrets, _texts):
         yield from rule(scan)

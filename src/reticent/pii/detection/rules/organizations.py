@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from reticent.pii.detection.rules.places import MOST_WORDS, is_generic, is_joiner, is_proper, name_start
-from reticent.pii.detection.rules.scan import WITHIN_NAME, Found, Scan
+from reticent.pii.detection.rules.scan import WITHIN_NAME, Scan
+from reticent.records import Span
 
 
 def _organization_end(scan: Scan, first: int) -> int:
@@ -27,7 +28,7 @@ def _organization_end(scan: Scan, first: int) -> int:
     return stop
 
 
-def organizations(scan: Scan) -> Iterator[Found]:
+def organizations(scan: Scan) -> Iterator[Span]:
     """A word such as "Hospital" or "GmbH", with the capitalized words around it."""
     heads = dict(scan.each("organization_words"))
     compounds = {at: at + 1 for at in scan.capitals if scan.ends_as("organization_endings", at)}

@@ -10,8 +10,9 @@ from stdnum.es import dni, nie
 from stdnum.it import codicefiscale
 from stdnum.se import personnummer
 
-from reticent.pii.detection.rules.scan import Found, Scan
+from reticent.pii.detection.rules.scan import Scan
 from reticent.pii.text.dates import find_dates
+from reticent.records import Span
 
 _EMAIL = re.compile(r"(?<![\w.+%'-])[\w.+%'-]{1,64}+ ?[@＠][\w-]{1,63}+(?:\.[\w-]{1,63}+){1,6}")
 _URL = re.compile(
@@ -44,33 +45,33 @@ _MONEY = re.compile(rf"[$£€¥] ?{_AMOUNT}|(?<![\w.,]){_AMOUNT} ?[€£]")
 _WHOLE_AMOUNT = re.compile(rf"(?<![\w.,]){_AMOUNT}")
 
 
-def on_the_net(scan: Scan) -> Iterator[Found]:
+def on_the_net(scan: Scan) -> Iterator[Span]:
     """Email, web and IP addresses, and keys."""
     text = scan.text
     if "@" in text or "＠" in text:
-        yield from (Found(*found.span(), "email", 1.0) for found in _EMAIL.finditer(text))
+        yield from (Span(*found.span(), "email", score=1.0) for found in _EMAIL.finditer(text))
     for found in _URL.finditer(text):
-        yield Found(found.start(), found.start() + len(found[0].rstrip(".,;:!?)]'")), "url", 0.9)
+        yield Span(found.start(), found.start() + len(found[0].rstrip(".,;:!?)]'")), "url", score=0.9)
     for found in _IP.finditer(text):
         try:
             ipaddress.ip_address(found[0])
         except ValueError:
             if found[0].count(":") != 5:  # A hardware address has six groups.
                 continue
-        yield Found(*found.span(), "url", 0.9)
+        yield Span(*found.span(), "url", score=0.9)
     for pattern in (_KEY, _PRIVATE_KEY):
-        yield from (Found(*found.span(), "secret", 0.95) for found in pattern.finditer(text))
+        yield from (Span(*found.span(), "secret", score=0.95) for found in pattern.finditer(text))
 
 
-def accounts(scan: Scan) -> Iterator[Found]:
+def accounts(scan: Scan) -> Iterator[Span]:
     """IBANs. One whose checksum fails is a mistyped one, unless it is mostly letters."""
     for found in _IBAN.finditer(scan.text):
         groups = found[0].split(" ")
         whole = (" ".join(groups[:n]) for n in range(len(groups), 0, -1))
         if valid := next((each for each in whole if iban.is_valid(each, check_country=False)), None):
-            yield Found(found.start(), found.start() + len(valid), "account", 1.0)
+            yield Span(found.start(), found.start() + len(valid), "account", score=1.0)
         elif sum(map(str.isdecimal, found[0])) >= 12:
-            yield Found(*found.span(), "account", 0.6)
+            yield Span(*found.span(), "account", score=0.6)
 
 
 def _is_measure(scan: Scan, end: int) -> bool:
@@ -83,7 +84,7 @@ def _is_measure(scan: Scan, end: int) -> bool:
     return unit or scan.text[end : end + 2].lstrip()[:1] in ("%", "€")
 
 
-def codes(scan: Scan) -> Iterator[Found]:
+def codes(scan: Scan) -> Iterator[Span]:
     """Letters mixed with many digits, as in "AB-123456"."""
     for found in _CODE.finditer(scan.text):
         code = found[0]
@@ -91,13 +92,13 @@ def codes(scan: Scan) -> Iterator[Found]:
             continue
         digits = sum(map(str.isdecimal, code))
         if digits >= 5 and any(number.is_valid(code) for number in (dni, nie, codicefiscale)):
-            yield Found(*found.span(), "id", 1.0)
+            yield Span(*found.span(), "id", score=1.0)
         elif len(code) >= 24 and digits >= 3 and letters >= 6 and code.isalnum():
-            yield Found(*found.span(), "secret", 0.6)
+            yield Span(*found.span(), "secret", score=0.6)
         elif digits >= 5 and re.search(r"\d{4}", code) and (code.isupper() or code[0].isalpha()):
             first, stop = scan.words.after(found.start()), scan.words.after(found.end())
             if not any(scan.listed("units", at) and at > first for at in range(first, stop)) or digits > 6:
-                yield Found(*found.span(), "id", 0.6)
+                yield Span(*found.span(), "id", score=0.6)
 
 
 def _kind_of_number(number: str, region: str) -> tuple[str, float] | None:
@@ -123,7 +124,7 @@ def _kind_of_number(number: str, region: str) -> tuple[str, float] | None:
     )
 
 
-def numbers(scan: Scan) -> Iterator[Found]:
+def numbers(scan: Scan) -> Iterator[Span]:
     """Phone, card, case and record numbers."""
     region = scan.language.setting("locale", "en_US")[-2:]
     text = list(scan.text)
@@ -135,10 +136,10 @@ def numbers(scan: Scan) -> Iterator[Found]:
         start = found.start() + (found[0][0] == "(" and ")" not in found[0])
         kind = _kind_of_number(scan.text[start : found.end()], region)
         if kind and (kind[1] > 0.8 or not _is_measure(scan, found.end())):
-            yield Found(start, found.end(), *kind)
+            yield Span(start, found.end(), kind[0], score=kind[1])
 
 
-def amounts(scan: Scan) -> Iterator[Found]:
+def amounts(scan: Scan) -> Iterator[Span]:
     """Sums of money, by which a claim or a salary can be recognized."""
     from babel.numbers import is_currency
 
@@ -148,7 +149,7 @@ def amounts(scan: Scan) -> Iterator[Found]:
             len(code) == 3 and code.isupper() and not scan.listed("institution_words", at) and is_currency(code)
         )
 
-    yield from (Found(*found.span(), "other", 0.5) for found in _MONEY.finditer(scan.text))
+    yield from (Span(*found.span(), "other", score=0.5) for found in _MONEY.finditer(scan.text))
     for found in _WHOLE_AMOUNT.finditer(scan.text):
         first, stop = scan.words.after(found.start()), scan.words.after(found.end())
         unit = stop + scan.listed("nationalities", stop)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from reticent.pii.detection.rules.lists import family_names, given_names
-from reticent.pii.detection.rules.scan import APOSTROPHES, HYPHENS, SPACES, WITHIN_NAME, Found, Scan
+from reticent.pii.detection.rules.scan import APOSTROPHES, HYPHENS, SPACES, WITHIN_NAME, Scan
+from reticent.records import Span
 
 _MOST_WORDS = 7
 _MOST_TITLES = 8
@@ -116,7 +117,7 @@ def titles_before(scan: Scan, first: int) -> int:
     return at
 
 
-def _titled(scan: Scan) -> Iterator[Found]:
+def _titled(scan: Scan) -> Iterator[Span]:
     for title, first in (*scan.each("titles"), *scan.each("title_endings")):
         if (
             not _is_title(scan, title)
@@ -138,7 +139,7 @@ def _titled(scan: Scan) -> Iterator[Found]:
             yield scan.found(start, stop, "name", 0.95)
 
 
-def _introduced(scan: Scan) -> Iterator[Found]:
+def _introduced(scan: Scan) -> Iterator[Span]:
     for _, first in scan.each("person_cues"):
         stop = (
             name_at(scan, first, sure=True)
@@ -149,7 +150,7 @@ def _introduced(scan: Scan) -> Iterator[Found]:
             yield scan.found(first, stop, "name", 0.85)
 
 
-def _by_given_name(scan: Scan) -> Iterator[Found]:
+def _by_given_name(scan: Scan) -> Iterator[Span]:
     given, reached = given_names(scan.language), 0
     for first in [at for at, key in enumerate(scan.words.keys) if key in given]:
         if first < reached or (stop := name_at(scan, first, sure=False)) == first:
@@ -176,7 +177,7 @@ def _family_first(scan: Scan, first: int, stop: int) -> int:
     return before if not scan.words.caseless and (is_known(scan, before) or apart) else first
 
 
-def _by_initial(scan: Scan) -> Iterator[Found]:
+def _by_initial(scan: Scan) -> Iterator[Span]:
     """ "K. Okafor" on a line of its own, as under a letter, or with a known family name."""
     for first in scan.capitals:
         if is_initial(scan, first) and not is_initial(scan, first - 1) and not scan.number(first - 1):
@@ -190,7 +191,7 @@ def _by_initial(scan: Scan) -> Iterator[Found]:
                     yield scan.found(first, stop, "name", 0.6)
 
 
-def _signed(scan: Scan) -> Iterator[Found]:
+def _signed(scan: Scan) -> Iterator[Span]:
     """Two to four capitalized words that stand by themselves under "Yours sincerely"."""
 
     def apart(at: int) -> bool:
@@ -207,7 +208,7 @@ def _signed(scan: Scan) -> Iterator[Found]:
                 yield scan.found(first, stop, "name", 0.6)
 
 
-def _before_birth_date(scan: Scan) -> Iterator[Found]:
+def _before_birth_date(scan: Scan) -> Iterator[Span]:
     """ "Okafor, Chidi, geb. 3.4.1950": what stands before a date of birth is a name, in any language."""
     labels = [first for first, stop in scan.each("birth_labels") if scan.number(stop)]
     labels += [at for at in scan.words.numbers if scan.gap(at).rstrip().endswith("*") and scan.number(at + 1)]
@@ -221,7 +222,7 @@ def _before_birth_date(scan: Scan) -> Iterator[Found]:
             yield scan.found(first, stop, "name", 0.85)
 
 
-def names(scan: Scan) -> Iterator[Found]:
+def names(scan: Scan) -> Iterator[Span]:
     """Every name that a rule can tell."""
     for rule in (_titled, _introduced, _by_given_name, _by_initial, _signed, _before_birth_date):
         yield from rule(scan)

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from reticent.pii.detection.rules.lists import places
-from reticent.pii.detection.rules.scan import SPACES, WITHIN_NAME, Found, Scan
+from reticent.pii.detection.rules.scan import SPACES, WITHIN_NAME, Scan
+from reticent.records import Span
 
 MOST_WORDS = 8
 
@@ -69,7 +70,7 @@ def is_state(scan: Scan, first: int, stop: int) -> bool:
     return any(scan.listed("state_words", at) and scan.capital(at) for at in range(start, stop + 1))
 
 
-def locations(scan: Scan) -> Iterator[Found]:
+def locations(scan: Scan) -> Iterator[Span]:
     """Known places, and those that a phrase or a letter's date line introduces."""
     for first, stop, _ in places(scan.language).find(scan.words.keys):
         plain = stop == first + 1 and (scan.everyday(first) or scan.listed("ordinary_names", first))

@@ -3,25 +3,17 @@
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
+from reticent.pii.detection.protocol import USUAL_SCORE
 from reticent.pii.text.language import Language
 from reticent.pii.text.words import Words
+from reticent.records import Span
 
 SPACES = frozenset({" ", "\u00a0", "\u202f"})
 HYPHENS = frozenset({"-", "\u2010", "\u2011"})
 APOSTROPHES = frozenset({"'", "’", "´"})
 WITHIN_NAME = SPACES | HYPHENS | APOSTROPHES
 _SENTENCE_END = re.compile(r"[.!?:\n\r]")
-
-
-class Found(NamedTuple):
-    """A detected stretch of a text."""
-
-    start: int
-    end: int
-    kind: str
-    score: float = 0.8
 
 
 class Scan:
@@ -115,6 +107,6 @@ class Scan:
         listed = self.listed("stopwords", at) or self.listed("non_names", at)
         return listed or self.ends_as("noun_endings", at) or not self.key(at).isalpha()
 
-    def found(self, first: int, stop: int, kind: str, score: float = 0.8) -> Found:
+    def found(self, first: int, stop: int, kind: str, score: float = USUAL_SCORE) -> Span:
         """The words from `first` up to `stop`."""
-        return Found(*self.words.offsets(first, stop), kind, score)
+        return Span(*self.words.offsets(first, stop), kind, score=score)

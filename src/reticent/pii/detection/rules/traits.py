@@ -5,9 +5,10 @@ from collections.abc import Iterator
 
 from reticent.pii.detection.rules.lists import weekdays
 from reticent.pii.detection.rules.people import is_given
-from reticent.pii.detection.rules.scan import APOSTROPHES, HYPHENS, SPACES, Found, Scan
+from reticent.pii.detection.rules.scan import APOSTROPHES, HYPHENS, SPACES, Scan
 from reticent.pii.text.ages import find_ages
 from reticent.pii.text.dates import find_dates
+from reticent.records import Span
 
 _DAY, _MONTH = r"(?:0?[1-9]|[12]\d|3[01])", r"(?:0?[1-9]|1[0-2])"
 _SHORT_DATE = re.compile(rf"(?<![\w.,/])(?:{_DAY}\. ?{_MONTH}\.(?!\d)|{_MONTH}/\d\d(?![\w/%]|[.,]\d))")
@@ -27,7 +28,7 @@ def _range_start(scan: Scan, first: int) -> int:
     return first
 
 
-def dates(scan: Scan) -> Iterator[Found]:
+def dates(scan: Scan) -> Iterator[Span]:
     """Days, months, years and weekdays."""
     for mention in find_dates(scan.words, scan.language):
         start, end = scan.words.offsets(mention.first, mention.stop)
@@ -35,15 +36,15 @@ def dates(scan: Scan) -> Iterator[Found]:
         if not (spaced and scan.number(mention.first) and mention.stop - mention.first == 3):
             time = _TIME.match(scan.text, end)
             start = scan.words.places[_range_start(scan, mention.first)][0]
-            yield Found(start, time.end() if time else end, "date", 0.95)
+            yield Span(start, time.end() if time else end, "date", score=0.95)
     for found in (_SHORT_DATE if scan.language.setting("short_dates") else _PADDED_DATE).finditer(scan.text):
         scale = "/" in found[0] and found[0][0] != "0" and found[0].endswith(("/10", "/15"))
         if not scale and not scan.listed("units", scan.words.after(found.end())):
-            yield Found(*found.span(), "date", 0.6)
+            yield Span(*found.span(), "date", score=0.6)
     for _, at in scan.each("day_cues"):
         day = _DAY_AND_MONTH.match(scan.text, scan.words.places[at][0]) if scan.number(at) else None
         if day and scan.key(at + 2) != "uhr" and not scan.listed("units", at + 2):
-            yield Found(*day.span(), "date", 0.6)
+            yield Span(*day.span(), "date", score=0.6)
     yield from _years(scan)
     months, days = scan.language.months, weekdays(scan.language)
     for at in [at for at, key in enumerate(scan.words.keys) if key in months or key in days]:
@@ -53,7 +54,7 @@ def dates(scan: Scan) -> Iterator[Found]:
             yield scan.found(at, at + 1, "date", 0.5)
 
 
-def _years(scan: Scan) -> Iterator[Found]:
+def _years(scan: Scan) -> Iterator[Span]:
     for at in scan.words.numbers:
         key = scan.key(at)
         if len(key) != 4 or not 1900 <= int(key) <= 2099 or (scan.gap(at) == "" and at):
@@ -65,7 +66,7 @@ def _years(scan: Scan) -> Iterator[Found]:
             yield scan.found(at, at + 1 + (scan.key(at + 1) == "s" and scan.gap(at + 1) == ""), "date", 0.6)
 
 
-def prison_terms(scan: Scan) -> Iterator[Found]:
+def prison_terms(scan: Scan) -> Iterator[Span]:
     """The length of a sentence, which marks a case out as a date does."""
     for unit, stop in (*scan.each("years"), *scan.each("short_periods")):
         if scan.number(unit - 1) or scan.key(unit - 1) in scan.language.number_words:
@@ -78,7 +79,7 @@ def prison_terms(scan: Scan) -> Iterator[Found]:
                 yield scan.found(first, stop, "date", 0.5)
 
 
-def ages(scan: Scan) -> Iterator[Found]:
+def ages(scan: Scan) -> Iterator[Span]:
     """Numbers that are ages for certain, and those after "he is"."""
     for age in find_ages(scan.words, scan.language):
         hinted = scan.follows("age_hints", age.first) and scan.key(age.first - 1) not in (
@@ -100,7 +101,7 @@ def ages(scan: Scan) -> Iterator[Found]:
             yield scan.found(age.first, age.stop, "age", 0.9 if age.certain else 0.5)
 
 
-def demographics(scan: Scan) -> Iterator[Found]:
+def demographics(scan: Scan) -> Iterator[Span]:
     """Sex, relatives, professions, race and nationality."""
     for name in ("sexes", "relatives", "professions"):
         # English "son" and "male" are other words elsewhere.
