@@ -220,3 +220,42 @@ def test_repr_shows_no_value():
 def test_a_score_that_is_no_usable_number_is_dropped(score):
     (record,) = read([{"text": "Ada", "spans": [{"start": 0, "end": 3, "kind": "name", "score": score}]}])
     assert record.spans[0].score is None
+
+
+@pytest.mark.parametrize("text", ["Zoë", "Åsa Öberg", "€5 – “ok”", "José Muñoz ½ ±3 µg °C", "œuvre à côté"])
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+)
+def test_a_short_file_is_read_in_its_encoding(tmp_path, text, encoding):
+    (tmp_path / "a.txt").write_bytes(text.encode(encoding))
+    assert read(tmp_path)[0].text == text
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+def test_the_first_accent_may_come_late(tmp_path, encoding):
+    (tmp_path / "a.csv").write_bytes(("text\n" + ("x" * 999 + "\n") * 2200 + "Möller\n").encode(encoding))
+    assert read(tmp_path / "a.csv")[-1].text == "Möller"
+
+
+def test_another_script_is_refused_until_its_encoding_is_named(tmp_path):
+    (tmp_path / "a.csv").write_bytes("text\nИван Петров пришёл\n".encode("cp1251"))
+    with pytest.raises(InputError, match="line 2: this is not UTF-8"):
+        read(tmp_path / "a.csv")
+    assert read(tmp_path / "a.csv", encoding="cp1251")[0].text == "Иван Петров пришёл"
+
+
+@pytest.mark.parametrize(
+    ("code", "spellings"),
+    [
+        ("de", ["de", "DE", "de-AT", "de_CH", "deu", "ger", "German", "Deutsch", "German (Austria)"]),
+        ("fr", ["French", "France", "Français", "fra"]),
+        ("pt", ["Portuguese", "pt-BR", "por"]),
+        ("tl", ["tl"]),
+        ("gsw", ["gsw"]),
+        ("und", ["und", "unknown", "n/a", "12", "-", "?"]),
+    ],
+)
+def test_a_language_may_be_named_in_many_ways(code, spellings):
+    assert {record.language for record in read([{"text": "a", "language": each} for each in spellings])} == {
+        code
+    }

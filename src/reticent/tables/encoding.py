@@ -3,21 +3,18 @@
 import codecs
 import gzip
 import io
+import math
 import re
 from pathlib import Path
 from typing import IO, TextIO, cast
+
+from charset_normalizer import CharsetMatch, from_bytes
 
 from reticent.console import log
 from reticent.errors import InputError
 
 _CHUNK = 1 << 20
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
+_MARKED, _NARROW, _WIDE = ["utf_16", "utf_32"], ["utf_8", "cp1252"], ["utf_16_le", "utf_16_be"]
 
 
 def open_text(path: Path, encoding: str | None) -> TextIO:
@@ -34,29 +31,38 @@ def _open_bytes(path: Path) -> IO[bytes]:
 
 
 def _guess(path: Path) -> str:
+    """The library's own favourite is often wrong for a short file, so take its reading with the most plain text."""
+    sample, line = _sample(path)
+    allowed = _MARKED + (_WIDE if sample.count(0) > len(sample) // 4 else _NARROW)
+    readings = from_bytes(sample, cp_isolation=allowed, threshold=math.inf, preemptive_behaviour=False)
+    best = max(readings, key=_plainness, default=None)
+    if best is None or best.encoding == "cp1252":
+        _require_western(sample, path, line)
+        log.warning("%s is not UTF-8, so it is read as Windows-1252. If not, pass --encoding.", path)
+    return codecs.lookup(best.encoding).name if best else "cp1252"
+
+
+def _sample(path: Path) -> tuple[bytes, int]:
+    """The first stretch that is not ASCII, and its line. A big file is never held whole, unless it is UTF-16."""
     with _open_bytes(path) as file:
-        head = chunk = file.read(_CHUNK)
-        for mark, name in _MARKS:
-            if head.startswith(mark):
-                return name
-        if head.count(0) > len(head) // 4:
-            return "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        lines, accents_seen = 1, False
-        try:
-            while chunk:
-                accents_seen |= not decoder.decode(chunk).isascii()
-                lines += chunk.count(b"\n")
-                chunk = file.read(_CHUNK)
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError as error:
-            before = error.object[: error.start]
-            # Western text has lone accents; runs of high bytes mean another script or a mix of encodings.
-            if accents_seen or not before.isascii() or len(re.findall(rb"[\x80-\xff]{4}", chunk)) > 2:
-                line = lines + before.count(b"\n")
-                raise InputError(
-                    f"{path}, line {line}: this is not UTF-8. Save the file as UTF-8, or pass --encoding."
-                ) from None
-            log.warning("%s is not UTF-8, so it is read as Windows-1252. If not, pass --encoding.", path)
-            return "cp1252"
-    return "utf-8"
+        sample, line = file.read(_CHUNK), 1
+        sample += file.read() if b"\0" in sample else file.readline()
+        while sample.isascii() and (more := file.read(_CHUNK) + file.readline()):
+            sample, line = more, line + sample.count(b"\n")
+    return sample, line
+
+
+def _plainness(reading: CharsetMatch) -> tuple[bool, float, bool]:
+    text = str(reading)[:_CHUNK]
+    return reading.bom, len(re.findall(r"[\t\n\r -~]", text)) / max(1, len(text)), reading.encoding == "utf_8"
+
+
+def _require_western(sample: bytes, path: Path, line: int) -> None:
+    """Windows-1252 reads nearly any bytes, and a name that it garbles would never be found.
+
+    Western text has lone accents. Runs of high bytes mean another script, and good UTF-8 before them a mix.
+    """
+    before = re.split("[\udc80-\udcff]", sample.decode("utf-8", "surrogateescape"), maxsplit=1)[0]
+    if not before.isascii() or len(re.findall(rb"[\x80-\xff]{4}", sample)) > 2:
+        line += before.count("\n")
+        raise InputError(f"{path}, line {line}: this is not UTF-8. Save the file as UTF-8, or pass --encoding.")

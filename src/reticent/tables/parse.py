@@ -15,18 +15,6 @@ from reticent.tables.spans import Labels, first, parse_span
 
 CONTENT_COLUMNS = ("text", "messages", "conversations", "prompt", "instruction")
 
-_LANGUAGE_NAMES = {
-    "english": "en",
-    "german": "de",
-    "deutsch": "de",
-    "spanish": "es",
-    "french": "fr",
-    "france": "fr",
-    "italian": "it",
-    "dutch": "nl",
-    "swedish": "sv",
-}
-
 
 @lru_cache(maxsize=256)
 def _names_by_key(names: tuple[str, ...]) -> dict[str, str]:
@@ -155,8 +143,21 @@ class RowParser:
 
 @lru_cache(maxsize=256)
 def language_code(stated: str | None) -> str | None:
-    """ "de" for "de-AT" and "German". What is no language code at all is "und", undetermined."""
+    """ "de" for "de-AT", "deu" and "German". What names no language at all is "und", undetermined."""
     if not stated:
         return None
     name = re.split(r"[-_ ]", stated.lower())[0]
-    return _LANGUAGE_NAMES.get(name) or (name if re.fullmatch(r"[a-z]{2,3}", name) else "und")
+    if re.fullmatch(r"[a-z]{2}", name):
+        return name
+    import langcodes
+
+    try:
+        # Gretel's corpus has "France" for French.
+        found = (
+            langcodes.get(name)
+            if re.fullmatch(r"[a-z]{3}", name)
+            else langcodes.find(name.replace("france", "french"))
+        )
+    except LookupError:
+        return "und"
+    return found.language or "und"
