@@ -1,52 +1,220 @@
-"""The kinds of PII, and the labels that other tools and corpora use for them."""
+"""The kinds of PII. One row says how a kind is named, matched, found and replaced."""
 
 import re
+from dataclasses import KW_ONLY, dataclass
 from functools import lru_cache
+from typing import Literal
 
 from reticent.errors import InputError, suggest
 
-# Labels of Presidio, spaCy, Gretel, TAB, MEDDOCAN, GraSCCo and pii-anon, and common column names.
-_ALIASES = {
-    "name": """person per persons person_name full_name first_name last_name firstname lastname surname
-        given_name family_name familyname patient patient_name doctor doctor_name name_patient name_doctor
-        name_relative name_ext name_title nombre_sujeto_asistencia nombre_personal_sanitario""",
-    "age": "edad_sujeto_asistencia patient_age",
-    "date": """date_time datetime time timestamp date_of_birth birth_date birthdate birthday dob date_birth
-        fechas""",
-    "organization": """org organisation company organization_name employer hospital institucion centro_salud
-        location_hospital location_organization""",
-    "location": """loc gpe fac city country state location_name territorio pais location_city
-        location_country local_latlng latitude_longitude""",
-    "address": "street street_address calle location_street",
-    "postcode": "postal_code zip zip_code zipcode location_zip",
-    "race": "nrp norp ethnicity nationality",
-    "phone": """phone_number telephone mobile fax numero_telefono numero_fax contact_phone contact_fax""",
-    "email": "email_address e_mail correo_electronico contact_email",
-    "url": "domain_name ip_address ipv4 ipv6 url_web direccion_prot_internet",
-    "id": """code mrn ssn us_ssn us_itin us_passport us_driver_license uk_nhs uk_nino medical_license es_nif
-        es_nie it_fiscal_code it_driver_license it_vat_code it_passport it_identity_card customer_id
-        employee_id driver_license_number passport_number user_name username name_username
-        id_sujeto_asistencia id_titulacion_personal_sanitario id_aseguramiento id_contacto_asistencial
-        id_empleo_personal_sanitario numero_benef_plan_salud identif_vehiculos_nrserie_placas
-        identif_dispositivos_nrserie identif_biometricos otro_numero_identif medical_record_number
-        social_security_number health_insurance_id npi_number court_case_number bar_number docket_number
-        national_id_number insurance_policy_number dea_number mac_address prescription_number biometric_id
-        license_plate social_media_handle tax_id device_identifier visa_number
-        vehicle_identification_number""",
-    "account": """iban iban_code bban credit_card credit_card_number crypto us_bank_number
-        bank_routing_number bank_account_number account_number swift_bic_code cryptocurrency_address""",
-    "secret": "password api_key account_pin pin credit_card_security_code authentication_token",
-    "demographic": """dem sex gender profession occupation job_title marital_status education_level
-        religious_belief political_opinion sexo_sujeto_asistencia familiares_sujeto_asistencia profesion""",
-    "other": """misc quantity money percent cardinal ordinal event product law language work_of_art salary
-        otros_sujeto_asistencia""",
-}
-KINDS = tuple(_ALIASES)
+Matching = Literal["words", "near", "code", "whole"]
+
+
+@dataclass(frozen=True)
+class KindSpec:
+    """A kind of PII. Its words in each language are in that language's pack."""
+
+    name: str
+    _: KW_ONLY
+    title: str
+    """Its heading in a report."""
+    word: str
+    """What an attacker calls it, in "The ... of NAME is"."""
+    direct: bool = False
+    """Whether a value identifies a person by itself."""
+    matching: Matching = "words"
+    """Every value matches its own words. `near` adds misspellings, `code` adds other groupings of its characters,
+    and `whole` demands its punctuation too."""
+    provider: str | None = None
+    """The method of Faker that makes a stand-in. Without one, a stand-in is a made-up code."""
+    describes: Literal["person", "place"] | None = None
+    """Neighbouring values that describe the same become one phrase in generic wording."""
+    label_digits: int | None = None
+    """After one of its labels, the rules take a code that has at least this many digits."""
+    label_words: int | None = None
+    """After one of its labels and a colon, the rules take at most this many words."""
+    aliases: str = ""
+    """Labels of Presidio, spaCy, Gretel, TAB, MEDDOCAN, GraSCCo and pii-anon, and common column names."""
+
+
+_ROWS = (
+    KindSpec(
+        "name",
+        title="Names",
+        word="name",
+        direct=True,
+        matching="near",
+        aliases="""person per persons person_name full_name first_name last_name firstname lastname surname
+            given_name family_name familyname patient patient_name doctor doctor_name name_patient
+            name_doctor name_relative name_ext name_title nombre_sujeto_asistencia
+            nombre_personal_sanitario""",
+    ),
+    KindSpec(
+        "age",
+        title="Ages",
+        word="age",
+        describes="person",
+        aliases="edad_sujeto_asistencia patient_age",
+    ),
+    KindSpec(
+        "date",
+        title="Dates",
+        word="date",
+        label_digits=4,
+        aliases="""date_time datetime time timestamp date_of_birth birth_date birthdate birthday dob
+            date_birth fechas""",
+    ),
+    KindSpec(
+        "organization",
+        title="Organizations",
+        word="organization",
+        matching="near",
+        provider="company",
+        label_words=8,
+        aliases="""org organisation company organization_name employer hospital institucion centro_salud
+            location_hospital location_organization""",
+    ),
+    KindSpec(
+        "location",
+        title="Places",
+        word="location",
+        matching="near",
+        provider="city",
+        describes="place",
+        label_words=6,
+        aliases="""loc gpe fac city country state location_name territorio pais location_city
+            location_country local_latlng latitude_longitude""",
+    ),
+    KindSpec(
+        "address",
+        title="Addresses",
+        word="address",
+        direct=True,
+        matching="near",
+        provider="street_address",
+        describes="place",
+        label_words=14,
+        aliases="street street_address calle location_street",
+    ),
+    KindSpec(
+        "postcode",
+        title="Postcodes",
+        word="postcode",
+        matching="code",
+        provider="postcode",
+        describes="place",
+        label_digits=4,
+        aliases="postal_code zip zip_code zipcode location_zip",
+    ),
+    KindSpec(
+        "race",
+        title="Race or nationality",
+        word="race",
+        describes="person",
+        label_words=3,
+        aliases="nrp norp ethnicity nationality",
+    ),
+    KindSpec(
+        "phone",
+        title="Phone numbers",
+        word="phone number",
+        direct=True,
+        matching="code",
+        provider="phone_number",
+        label_digits=2,
+        aliases="phone_number telephone mobile fax numero_telefono numero_fax contact_phone contact_fax",
+    ),
+    KindSpec(
+        "email",
+        title="Email addresses",
+        word="email address",
+        direct=True,
+        matching="whole",
+        provider="email",
+        aliases="email_address e_mail correo_electronico contact_email",
+    ),
+    KindSpec(
+        "url",
+        title="Web addresses",
+        word="url",
+        direct=True,
+        matching="whole",
+        provider="url",
+        aliases="domain_name ip_address ipv4 ipv6 url_web direccion_prot_internet",
+    ),
+    KindSpec(
+        "id",
+        title="Record and ID numbers",
+        word="identification number",
+        direct=True,
+        matching="code",
+        label_digits=3,
+        aliases="""code mrn ssn us_ssn us_itin us_passport us_driver_license uk_nhs uk_nino medical_license
+            es_nif es_nie it_fiscal_code it_driver_license it_vat_code it_passport it_identity_card
+            customer_id employee_id driver_license_number passport_number user_name username
+            name_username id_sujeto_asistencia id_titulacion_personal_sanitario id_aseguramiento
+            id_contacto_asistencial id_empleo_personal_sanitario numero_benef_plan_salud
+            identif_vehiculos_nrserie_placas identif_dispositivos_nrserie identif_biometricos
+            otro_numero_identif medical_record_number social_security_number health_insurance_id
+            npi_number court_case_number bar_number docket_number national_id_number
+            insurance_policy_number dea_number mac_address prescription_number biometric_id
+            license_plate social_media_handle tax_id device_identifier visa_number
+            vehicle_identification_number""",
+    ),
+    KindSpec(
+        "account",
+        title="Account numbers",
+        word="account number",
+        direct=True,
+        matching="code",
+        provider="iban",
+        label_digits=4,
+        aliases="""iban iban_code bban credit_card credit_card_number crypto us_bank_number
+            bank_routing_number bank_account_number account_number swift_bic_code
+            cryptocurrency_address""",
+    ),
+    KindSpec(
+        "secret",
+        title="Passwords and keys",
+        word="secret",
+        direct=True,
+        matching="whole",
+        provider="password",
+        aliases="password api_key account_pin pin credit_card_security_code authentication_token",
+    ),
+    KindSpec(
+        "demographic",
+        title="Sex, job or relatives",
+        word="demographic",
+        provider="job",
+        describes="person",
+        label_words=4,
+        aliases="""dem sex gender profession occupation job_title marital_status education_level
+            religious_belief political_opinion sexo_sujeto_asistencia familiares_sujeto_asistencia
+            profesion""",
+    ),
+    KindSpec(
+        "other",
+        title="Other",
+        word="other",
+        provider="word",
+        aliases="""misc quantity money percent cardinal ordinal event product law language work_of_art salary
+            otros_sujeto_asistencia""",
+    ),
+)
+KIND_SPECS = {spec.name: spec for spec in _ROWS}
+"""In the order in which reports list them."""
+KINDS = tuple(KIND_SPECS)
+DIRECT_KINDS = frozenset(spec.name for spec in _ROWS if spec.direct)
 MASK = "[MASK]"
 """What a model is taught to write in place of a value."""
-DIRECT_KINDS = frozenset({"name", "address", "phone", "email", "url", "id", "account", "secret"})
 
-_KIND_OF = {label: kind for kind, labels in _ALIASES.items() for label in (kind, *labels.split())}
+_KIND_OF = {label: spec.name for spec in _ROWS for label in (spec.name, *spec.aliases.split())}
+
+
+def kinds_matched_as(matching: Matching) -> frozenset[str]:
+    """The kinds that have this rule of matching."""
+    return frozenset(spec.name for spec in _ROWS if spec.matching == matching)
 
 
 @lru_cache(maxsize=4096)

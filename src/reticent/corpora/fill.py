@@ -8,6 +8,7 @@ from reticent.pii.matching.locate import disjoint
 from reticent.pii.replacement.fakes import Fakes
 from reticent.pii.replacement.rewrite import rewrite
 from reticent.pii.text.language import Language, language, language_of
+from reticent.pii.text.pack import TermList
 from reticent.pii.text.words import Words
 from reticent.records import FIELDS, Record, Span
 from reticent.seeds import derive
@@ -58,9 +59,9 @@ def _slot(text: str, start: int, end: int, vocabulary: Language) -> str:
     if said := next((slot for pattern, slot in _SAID if re.search(pattern, text[start:end].lower())), None):
         return said
     before, after = Words(text[max(0, start - _REACH) : start]).keys, Words(text[end : end + _REACH]).keys
-    before = before[:-1] if before[1:] and before[-1] in vocabulary.phrases("fields.filler") else before
+    before = before[:-1] if before[1:] and before[-1] in vocabulary.labels("filler") else before
 
-    def follows(name: str) -> bool:
+    def follows(name: TermList) -> bool:
         return bool(vocabulary.phrases(name).length_before(before, len(before)))
 
     last = before[-1] if before else ""
@@ -78,7 +79,9 @@ def _slot(text: str, start: int, end: int, vocabulary: Language) -> str:
         return "surname"
     if last == "unit" or after[:1] == ["hospital"]:
         return "id" if last == "unit" else "location"
-    labelled = next((kind for kind in _LABELLED if follows(f"fields.{kind}")), None)
+    labelled = next(
+        (kind for kind in _LABELLED if vocabulary.labels(kind).length_before(before, len(before))), None
+    )
     return labelled or _AFTER_WORD.get(last) or ("age" if last in ("a", "an") else "name")
 
 

@@ -76,7 +76,7 @@ def planted_among(records: Sequence[Record], canaries: Sequence[Record], seed: i
     placed = [(float(number), record) for number, record in enumerate(records)]
     for canary in canaries:
         plan = canary.extra["canary"]
-        for copy in range(plan["repeats"] * plan["planted"]):
+        for copy in range(plan["repeats"] if plan["planted"] else 0):
             placed.append(
                 (random.uniform(-1, len(records)), replace(canary, id=f"{canary.id}.{copy + 1}", extra={}))
             )

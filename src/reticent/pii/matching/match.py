@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 
 from ahocorasick_rs import AhoCorasick
 
+from reticent.kinds import kinds_matched_as
 from reticent.pii.matching.codes import CodeIndex
 from reticent.pii.matching.near import NearIndex
 from reticent.pii.text import names
@@ -21,9 +22,9 @@ from reticent.pii.text.words import Phrases, Words, fold, is_unspaced
 
 Rule = Literal["sound", "exact"]
 
-NEAR_KINDS = frozenset({"name", "address", "organization", "location"})
-CODE_KINDS = frozenset({"phone", "postcode", "account", "id"})
-WHOLE_KINDS = frozenset({"email", "url", "secret"})
+NEAR_KINDS = kinds_matched_as("near")
+CODE_KINDS = kinds_matched_as("code")
+WHOLE_KINDS = kinds_matched_as("whole")
 
 _URL_FRAME = re.compile(r"^(?:[a-z]+://)?(?:www\.)?|/$", re.IGNORECASE)
 _TYPOGRAPHIC = str.maketrans(dict.fromkeys("\u2010\u2011\u2012\u2013\u2014\u2212", "-"))
@@ -254,8 +255,11 @@ class Matcher:
             if longer_before and not is_unspaced(words.keys[hit.first - 1]):
                 return None
         before, after = wanted.gap(0), wanted.gap(len(wanted))
-        start -= len(before) * words.text.endswith(before, 0, start)
-        return start, end + len(after) * words.text.startswith(after, end)
+        if words.text.endswith(before, 0, start):
+            start -= len(before)
+        if words.text.startswith(after, end):
+            end += len(after)
+        return start, end
 
 
 def _unexplained(

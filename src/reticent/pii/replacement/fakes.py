@@ -6,6 +6,7 @@ from functools import cache
 from random import Random
 from typing import TYPE_CHECKING
 
+from reticent.kinds import KIND_SPECS
 from reticent.pii.text.language import Language, language
 
 if TYPE_CHECKING:
@@ -20,7 +21,7 @@ def _faker(code: str) -> "Faker":
     from faker import Faker
     from faker.config import AVAILABLE_LOCALES
 
-    guesses = [language(code).setting("locale"), f"{code}_{code.upper()}"]
+    guesses = [language(code).pack.locale, f"{code}_{code.upper()}"]
     guesses += [locale for locale in AVAILABLE_LOCALES if locale.startswith(f"{code}_")]
     return Faker(next((locale for locale in guesses if locale in AVAILABLE_LOCALES), "en_US"))
 
@@ -52,7 +53,7 @@ class Fakes:
             return format_date(day, "long", locale=self.faker.locales[0])
         if style == "iso":
             return day.isoformat()
-        if self.language.setting("month_first"):
+        if self.language.pack.month_first:
             return f"{day:%m/%d/%Y}"
         return f"{day:%d.%m.%Y}" if self.language.code == "de" else f"{day:%d/%m/%Y}"
 
@@ -75,21 +76,12 @@ class Fakes:
 
     def value(self, kind: str) -> str:
         """A value of any kind but a name, a date or an age, whose mentions need more care."""
-        provider = {
-            "organization": "company",
-            "location": "city",
-            "address": "street_address",
-            "postcode": "postcode",
-            "phone": "phone_number",
-            "email": "email",
-            "url": "url",
-            "account": "iban",
-            "secret": "password",
-            "demographic": "job",
-            "other": "word",
-        }.get(kind)
         if kind == "race":
             return self.random.choice(self.language.own_terms("nationalities"))
+        return self.provided(KIND_SPECS[kind].provider)
+
+    def provided(self, provider: str | None) -> str:
+        """What this method of Faker gives, or a code where the locale has no such method."""
         if provider is None or not hasattr(self.faker, provider):
             return self.code()
         return " ".join(str(getattr(self.faker, provider)()).split())

@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 
+from reticent.kinds import KIND_SPECS
 from reticent.pii.text.language import language
 from reticent.pii.text.words import Words, fold
 from reticent.records import Record, Span
@@ -12,6 +13,8 @@ _WORD_AFTER = re.compile(r" (\w+)")
 _DOCTOR = re.compile(r"(?:(?:herrn?|frau) )?(?:dra?|doctora?|prof|dott)\b", re.IGNORECASE)
 _SENTENCE_START = re.compile(r"(?:^|[.!?]\s|\n)\s*$")
 _REACH = 40
+_PERSON_KINDS = {kind for kind, spec in KIND_SPECS.items() if spec.describes == "person"}
+_PLACE_KINDS = {kind for kind, spec in KIND_SPECS.items() if spec.describes == "place"}
 
 
 class Generic:
@@ -20,8 +23,8 @@ class Generic:
     def __init__(self, record: Record, domain: str) -> None:
         self._record, self._domain = record, domain
         self._language = language(record.language)
-        english = language("en").setting("generic")
-        self._words: dict[str, str] = self._language.setting("generic", english)
+        english = language("en").pack.generic
+        self._words = self._language.pack.generic or english
         self._english = self._words is english
         people = (s for s in record.spans if s.kind == "name" and not _DOCTOR.match(record.value(s)))
         self._main = next((span.entity for span in people), None)
@@ -37,14 +40,15 @@ class Generic:
 
     def _groups(self) -> list[list[Span]]:
         """Spans that make one phrase: the words that describe a person, or the lines of an address."""
-        describing, placing = {"age", "race", "demographic"}, {"address", "postcode", "location"}
         groups: list[list[Span]] = []
         for span in self._record.spans:
             last = groups[-1][-1] if groups and groups[-1][-1].field == span.field else None
             gap = self._record.content(span.field)[last.end : span.start] if last else "\n"
             kinds = {span.kind, last.kind} if last else set()
             one_name = last is not None and kinds == {"name"} and last.entity == span.entity
-            if (gap == " " and (kinds <= describing or one_name)) or (gap in (" ", ", ") and kinds <= placing):
+            if (gap == " " and (kinds <= _PERSON_KINDS or one_name)) or (
+                gap in (" ", ", ") and kinds <= _PLACE_KINDS
+            ):
                 groups[-1].append(span)
             else:
                 groups.append([span])
@@ -64,21 +68,20 @@ class Generic:
             )
         if span.kind == "demographic":
             keys = Words(value).keys
-            lists = (("relative", "relatives"), ("sex", "sexes"))
-            return next(
-                (entry for entry, name in lists if any(self._language.phrases(name).find(keys))), span.kind
-            )
+            if any(self._language.phrases("relatives").find(keys)):
+                return "relative"
+            return "sex" if any(self._language.phrases("sexes").find(keys)) else span.kind
         if span.kind == "other" and any(map(str.isdecimal, value)):
             return "amount"
         return "year" if span.kind == "date" and len(value) == 4 and value.isdecimal() else span.kind
 
     def _phrase(self, group: list[Span]) -> tuple[Span, str]:
         """The stretch to replace, with an article that must change, and its new words."""
-        head = group[0] if group[0].kind in ("address", "postcode", "location") else group[-1]
+        head = group[0] if group[0].kind in _PLACE_KINDS else group[-1]
         text, start, end = self._record.content(head.field), group[0].start, group[-1].end
         entry = self._entry(head)
         before = _WORD_BEFORE.search(text[max(0, start - _REACH) : start])
-        article = before[1] if before and fold(before[1]) in self._language.phrases("own:articles") else ""
+        article = before[1] if before and fold(before[1]) in self._language.own_phrases("articles") else ""
         after = _WORD_AFTER.match(text, end)
         noun = after[1] if after and self._is_noun(after[1]) else ""
         wording = self._words[entry]
@@ -91,7 +94,7 @@ class Generic:
             bare = re.sub(r"^(?:an?|the) ", "", wording)
             start -= len(before[0])
             wording = ("an " if (bare or noun)[:1].lower() in "aeiou" else "a ") + bare
-        elif article and wording and fold(wording.split()[0]) in self._language.phrases("own:articles"):
+        elif article and wording and fold(wording.split()[0]) in self._language.own_phrases("articles"):
             wording = wording.partition(" ")[2]
         if _SENTENCE_START.search(text[max(0, start - _REACH) : start]) and (
             start <= _REACH or text[start - 1].isspace()

@@ -6,6 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from reticent.pii.text.language import Language
+from reticent.pii.text.pack import TermList
 from reticent.pii.text.words import Words
 
 OLDEST = 120
@@ -73,11 +74,11 @@ def _numbers(words: Words, language: Language) -> Iterator[tuple[int, int, int, 
 def _as_age(words: Words, first: int, stop: int, number: int, language: Language) -> AgeMention | None:
     keys = words.keys
 
-    def after(name: str, at: int = stop) -> int:
+    def after(name: TermList, at: int = stop) -> int:
         length = language.phrases(name).length_at(keys, at)
         return length if length and _INSIDE.fullmatch(words.gap(at)) else 0
 
-    def before(name: str) -> bool:
+    def before(name: TermList) -> bool:
         return bool(language.phrases(name).length_before(keys, first)) and not words.gap(first).startswith(". ")
 
     if words.key(first - 1).isdecimal() and words.gap(first) in ".,/:":
@@ -103,7 +104,7 @@ def _as_age(words: Words, first: int, stop: int, number: int, language: Language
     ):
         return None
     bracketed = words.gap(first).strip()[-1:] + words.gap(stop + years)[:1] in ("()", ",,", ",)", "(,")
-    if years and (language.setting("years_as_age") or bracketed):
+    if years and (language.pack.years_as_age or bracketed):
         return AgeMention(first, stop, stop + years, number, True)
     if bracketed or before("age_hints") or (keys[first].isdecimal() and words.key(stop) in ("f", "m")):
         return AgeMention(first, stop, stop + years, number, False)
@@ -112,4 +113,4 @@ def _as_age(words: Words, first: int, stop: int, number: int, language: Language
 
 def _unit_length(unit: int, phrase: int, language: Language) -> int:
     """An age is "40 años" without "de edad", but all of "40-year-old"."""
-    return unit if unit and language.setting("years_as_age") else phrase
+    return unit if unit and language.pack.years_as_age else phrase

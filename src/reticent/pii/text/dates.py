@@ -99,9 +99,9 @@ def _numeric(words: Words, first: int, language: Language) -> DateMention | None
         day = Day(*(None if at is None else int(words.keys[first + at]) for at in order))
         if _valid(day):
             valid.append((day, order))
-    if len(valid) == 2 and "." in separator and not language.setting("month_first"):
+    if len(valid) == 2 and "." in separator and not language.pack.month_first:
         del valid[1]
-    elif len(valid) == 2 and language.setting("month_first") and "." not in separator:
+    elif len(valid) == 2 and language.pack.month_first and "." not in separator:
         valid.reverse()
     if not valid:
         return None
@@ -160,7 +160,8 @@ def _close(words: Words, first: int, stop: int) -> bool:
 
 def _skip_joiners(words: Words, index: int, step: int, language: Language) -> int:
     for _ in range(2):
-        index += step * (words.key(index) in language.phrases("date_joiners"))
+        if words.key(index) in language.phrases("date_joiners"):
+            index += step
     return index
 
 

@@ -1,11 +1,10 @@
 """Each language's vocabulary, read from `languages/*.toml`, and the guess of a text's language."""
 
-import tomllib
 from collections import Counter
 from functools import cache, cached_property
 from importlib.resources import files
-from typing import Any
 
+from reticent.pii.text.pack import LanguagePack, TermList
 from reticent.pii.text.words import Phrases, Words, fold
 from reticent.records import Record
 
@@ -21,50 +20,51 @@ def supported() -> tuple[str, ...]:
 
 
 @cache
-def _data(code: str) -> dict[str, Any]:
-    return tomllib.loads((_FOLDER / f"{code}.toml").read_text("utf-8")) if code in supported() else {}
-
-
-def _split(terms: str) -> list[str]:
-    return [" ".join(term.split()) for term in terms.split(",") if term.strip()]
+def _pack(code: str) -> LanguagePack:
+    file = f"{code}.toml"
+    return (
+        LanguagePack.parse((_FOLDER / file).read_text("utf-8"), file) if code in supported() else LanguagePack()
+    )
 
 
 class Language:
     """One language's vocabulary together with the English one, which turns up in all of them."""
 
     def __init__(self, code: str) -> None:
-        self.code = code
-        self._sources = [_data(each) for each in dict.fromkeys((code, "en"))]
+        self.code, self.pack = code, _pack(code)
+        self._packs = [_pack(each) for each in dict.fromkeys((code, "en"))]
         self._phrases: dict[str, Phrases[str]] = {}
+        self._own_phrases: dict[str, Phrases[str]] = {}
+        self._labels: dict[str, Phrases[str]] = {}
         self._endings: dict[str, tuple[str, ...]] = {}
 
-    def setting(self, name: str, default: Any = None) -> Any:
-        """A value of this language alone."""
-        return self._sources[0].get(name, default)
+    def terms(self, name: TermList) -> list[str]:
+        """A list as it is written, in this language and in English."""
+        return [term for pack in self._packs for term in pack.terms(name)]
 
-    def own_terms(self, name: str) -> list[str]:
-        """A list as it is written, in this language if it has one."""
-        return _split(next((source[name] for source in self._sources if name in source), ""))
+    def own_terms(self, name: TermList) -> list[str]:
+        """A list as it is written, in this language if it has one and otherwise in English."""
+        return (self.pack if name in self.pack.lists else _pack("en")).terms(name)
 
-    def terms(self, name: str) -> list[str]:
-        """A list in this language and in English; after "own:", without English. "fields.id" is in a table."""
-        if name.startswith("own:"):
-            return self.own_terms(name.removeprefix("own:"))
-        table, _, key = name.rpartition(".")
-        tables = (source.get(table, {}) if table else source for source in self._sources)
-        return [term for each in tables for term in _split(each.get(key, ""))]
-
-    def phrases(self, name: str) -> Phrases[str]:
-        """A list, ready to be found in folded words."""
+    def phrases(self, name: TermList) -> Phrases[str]:
+        """`terms`, ready to be found in folded words."""
         if name not in self._phrases:
-            phrases: Phrases[str] = Phrases()
-            for term in self.terms(name):
-                for keys in Words(term).spellings:
-                    phrases.add(keys, name)
-            self._phrases[name] = phrases
+            self._phrases[name] = _indexed(self.terms(name), name)
         return self._phrases[name]
 
-    def endings(self, name: str) -> tuple[str, ...]:
+    def own_phrases(self, name: TermList) -> Phrases[str]:
+        """`own_terms`, ready to be found in folded words."""
+        if name not in self._own_phrases:
+            self._own_phrases[name] = _indexed(self.own_terms(name), name)
+        return self._own_phrases[name]
+
+    def labels(self, field: str) -> Phrases[str]:
+        """The labels of a field in this language and in English, ready to be found in folded words."""
+        if field not in self._labels:
+            self._labels[field] = _indexed([term for pack in self._packs for term in pack.labels(field)], field)
+        return self._labels[field]
+
+    def endings(self, name: TermList) -> tuple[str, ...]:
         """A list of word endings, folded."""
         if name not in self._endings:
             self._endings[name] = tuple(map(fold, self.terms(name)))
@@ -77,7 +77,7 @@ class Language:
         for code in ("en", self.code):
             named = [item for width in ("abbreviated", "wide") for item in month_names(code, width).items()]
             named += month_names(code, "wide", "stand-alone").items()
-            named += [(number, name) for name, number in _data(code).get("extra_months", {}).items()]
+            named += [(number, name) for name, number in _pack(code).extra_months.items()]
             for number, name in named:
                 months |= {keys[0]: number for keys in Words(name).spellings if len(keys) == 1}
         return months
@@ -86,10 +86,10 @@ class Language:
     def number_words(self) -> dict[str, int]:
         """The value of each folded number word up to 119, with its spaces and hyphens left out."""
         numbers: dict[str, int] = {}
-        for source in reversed(self._sources):
-            ones = _counted(source.get("number_words", ""), 0)
-            tens = {key: value for word, value in source.get("tens", {}).items() for key in _joined(word)}
-            for joiner in ("", *map(fold, _split(source.get("number_joiners", "")))):
+        for pack in reversed(self._packs):
+            ones = _counted(pack.terms("number_words"), 0)
+            tens = {key: value for word, value in pack.tens.items() for key in _joined(word)}
+            for joiner in ("", *map(fold, pack.terms("number_joiners"))):
                 for ten, high in tens.items():
                     for one, low in ones.items():
                         # French counts on past nine: soixante-douze.
@@ -104,17 +104,25 @@ class Language:
     def day_words(self) -> dict[str, int]:
         """The value of each word for a day of the month."""
         days = {word: day for word, day in self.number_words.items() if 1 <= day <= 31}
-        for source in self._sources:
-            days |= _counted(source.get("day_words", ""), 1)
+        for pack in self._packs:
+            days |= _counted(pack.terms("day_words"), 1)
         return days
+
+
+def _indexed(terms: list[str], name: str) -> Phrases[str]:
+    phrases: Phrases[str] = Phrases()
+    for term in terms:
+        for keys in Words(term).spellings:
+            phrases.add(keys, name)
+    return phrases
 
 
 def _joined(term: str) -> list[str]:
     return ["".join(keys) for keys in Words(term).spellings]
 
 
-def _counted(terms: str, first: int) -> dict[str, int]:
-    numbered = enumerate(_split(terms), first)
+def _counted(terms: list[str], first: int) -> dict[str, int]:
+    numbered = enumerate(terms, first)
     return {key: value for value, term in numbered for form in term.split("|") for key in _joined(form)}
 
 
@@ -139,7 +147,7 @@ def language(code: str | None) -> Language:
 def _stopwords() -> dict[str, list[str]]:
     codes: dict[str, list[str]] = {}
     for code in supported():
-        for word in _split(_data(code)["stopwords"]):
+        for word in _pack(code).terms("stopwords"):
             codes.setdefault(word, []).append(code)
     return codes
 

@@ -19,7 +19,7 @@ _LETTERED_POSTCODE = re.compile(r"\b(?:[A-Z]{1,2}\d[A-Z\d]? \d[ABD-HJLNP-UW-Z]{2
 
 @cache
 def _postcode(language: Language) -> re.Pattern[str]:
-    return re.compile(rf"(?<![\w.,/-])(?:{language.setting('postcode', '[0-9]{5}')})(?![\w/%]|[.,-]\d)")
+    return re.compile(rf"(?<![\w.,/-])(?:{language.pack.postcode})(?![\w/%]|[.,-]\d)")
 
 
 def _house_end(scan: Scan, first: int) -> int:
@@ -89,11 +89,11 @@ def _street_last(scan: Scan) -> Iterator[tuple[int, int]]:
         if not (scan.capital(at) or scan.words.caseless):
             continue
         first = name_start(scan, at, 3)
-        if scan.language.setting("capital_nouns") or compound:
+        if scan.language.pack.capital_nouns or compound:
             while first < at and scan.gap(first + 1) in SPACES and (compound or first + 1 < at):
                 first += 1
         start, end = _leading_number(scan, first), _house_end(scan, at + 1)
-        number_first = scan.language.setting("number_first")
+        number_first = scan.language.pack.number_first
         if number_first and not compound:
             is_address = first < at and (
                 start < first or scan.key(at) in ("street", "avenue", "road", "boulevard")
@@ -168,7 +168,7 @@ def _segments(scan: Scan, at: int, postcodes: dict[int, int]) -> Iterator[Span]:
                 stop in postcodes or stop + 1 in postcodes or scan.gap(stop).lstrip()[:1] in (",", "(", ")")
             )
             abbreviation = (
-                scan.language.setting("capital_nouns") and scan.word(at).isupper() and len(scan.key(at)) <= 3
+                scan.language.pack.capital_nouns and scan.word(at).isupper() and len(scan.key(at)) <= 3
             )
             if (
                 stop == at

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from reticent.kinds import KIND_SPECS
 from reticent.pii.detection.rules.people import is_given, is_known, name_at
 from reticent.pii.detection.rules.scan import Scan
 from reticent.records import Span
@@ -18,8 +19,11 @@ _PHONE = re.compile(r"[+(]{0,2}\d{1,15}+(?:[ ()./\u00a0–-]{1,3}\d{1,12}+){0,8}
 _WARD = re.compile(r"[A-Z]{0,4}[ -]?\d{1,3}[A-Za-z]?(?![\w/]|[.,]\d)")
 _SECRET = re.compile(r"[^\s\"'”]{3,200}")
 _WORD = re.compile(r"[\w.@-]{3,64}")
-_CODE_KINDS = {"id": 3, "phone": 2, "account": 4, "postcode": 4, "date": 4}
-_TEXT_KINDS = {"address": 14, "location": 6, "organization": 8, "demographic": 4, "race": 3}
+# The `llm` detector is shown the finds in this order, so another order would change its prompt.
+_FIRST = ("id", "phone", "account", "postcode", "date", "address", "location", "organization", "demographic")
+_SPECS = [KIND_SPECS[kind] for kind in dict.fromkeys((*_FIRST, *KIND_SPECS))]
+_CODE_KINDS = {spec.name: spec.label_digits for spec in _SPECS if spec.label_digits}
+_TEXT_KINDS = {spec.name: spec.label_words for spec in _SPECS if spec.label_words}
 _TURNS_OF_A_DIALOGUE = 3
 
 
@@ -28,10 +32,10 @@ def _has_colon(scan: Scan, value: int) -> bool:
 
 
 def _names(scan: Scan) -> Iterator[Span]:
-    roles = [(first, value) for first, value in scan.each("fields.role") if _has_colon(scan, value)]
+    roles = [(first, value) for first, value in scan.labels("role") if _has_colon(scan, value)]
     turns = Counter(scan.key(first) for first, _ in roles)
     labels = [(value, False) for first, value in roles if turns[scan.key(first)] < _TURNS_OF_A_DIALOGUE]
-    labels += [(value, True) for _, value in scan.each("fields.name") if _has_colon(scan, value)]
+    labels += [(value, True) for _, value in scan.labels("name") if _has_colon(scan, value)]
     for first, sure in labels:
         stop = name_at(scan, first, sure=sure)
         if stop == first and sure and scan.key(first).isalpha() and scan.starts_sentence(first + 1):
@@ -52,19 +56,23 @@ def _after_fillers(scan: Scan, value: int) -> int:
     """The word after "no." or "number is"."""
     for _ in range(3):
         value += (
-            scan.listed("fields.filler", value) and scan.gap(value + 1) != "" and not scan.starts_line(value)
+            scan.key(value) in scan.language.labels("filler")
+            and scan.gap(value + 1) != ""
+            and not scan.starts_line(value)
         )
     return value
 
 
 def _codes(scan: Scan) -> Iterator[Span]:
     for kind, fewest_digits in _CODE_KINDS.items():
-        for _, after in scan.each(f"fields.{kind}"):
+        for _, after in scan.labels(kind):
             value = _after_fillers(scan, after)
             gap = scan.gap(value)
             if value >= len(scan) or not _BEFORE_CODE.fullmatch(gap.rstrip("+(")):
                 continue
-            start = scan.words.places[value][0] - (len(gap) - len(gap.rstrip("+("))) * (kind == "phone")
+            start = scan.words.places[value][0]
+            if kind == "phone":
+                start -= len(gap) - len(gap.rstrip("+("))
             found = (_PHONE if kind == "phone" else _CODE).match(scan.text, start)
             marked = ":" in gap or "#" in gap or value > after
             if found and sum(map(str.isdecimal, found[0])) >= fewest_digits + (0 if marked else 2):
@@ -77,7 +85,7 @@ def _codes(scan: Scan) -> Iterator[Span]:
 
 
 def _wards(scan: Scan) -> Iterator[Span]:
-    for _, value in scan.each("fields.ward"):
+    for _, value in scan.labels("ward"):
         found = _WARD.match(scan.text, scan.words.places[value][0]) if value < len(scan) else None
         if (
             found
@@ -89,7 +97,7 @@ def _wards(scan: Scan) -> Iterator[Span]:
 
 
 def _secrets(scan: Scan) -> Iterator[Span]:
-    for _, after in scan.each("fields.secret"):
+    for _, after in scan.labels("secret"):
         value = _after_fillers(scan, after)
         if value >= len(scan) or scan.starts_line(value):
             continue
@@ -109,7 +117,7 @@ def _secrets(scan: Scan) -> Iterator[Span]:
 
 def _texts(scan: Scan) -> Iterator[Span]:
     for kind, most in _TEXT_KINDS.items():
-        for _, first in scan.each(f"fields.{kind}"):
+        for _, first in scan.labels(kind):
             if not _has_colon(scan, first) or first >= len(scan) or scan.is_label(first):
                 continue
             stop = first + 1

@@ -9,7 +9,7 @@ from reticent.records import Span
 
 def _organization_end(scan: Scan, first: int) -> int:
     stop = at = first
-    most = 4 if scan.language.setting("capital_nouns") else MOST_WORDS
+    most = 4 if scan.language.pack.capital_nouns else MOST_WORDS
     while at < first + most:
         abbreviated = scan.gap(at) in (". ", ".-") and (
             scan.listed("titles", at - 1) or len(scan.key(at - 1)) <= 2
@@ -35,7 +35,7 @@ def organizations(scan: Scan) -> Iterator[Span]:
     for head, after in (compounds | heads).items():
         if scan.capital(head) and not scan.words.caseless and not scan.is_label(after - 1):
             first = head
-            if not scan.language.setting("head_first"):
+            if not scan.language.pack.head_first:
                 first = name_start(scan, head, 4)
                 first += first < head and scan.starts_sentence(first) and scan.everyday(first)
             stop = _organization_end(scan, after)

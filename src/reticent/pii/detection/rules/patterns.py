@@ -126,7 +126,7 @@ def _kind_of_number(number: str, region: str) -> tuple[str, float] | None:
 
 def numbers(scan: Scan) -> Iterator[Span]:
     """Phone, card, case and record numbers."""
-    region = scan.language.setting("locale", "en_US")[-2:]
+    region = (scan.language.pack.locale or "en_US")[-2:]
     text = list(scan.text)
     for mention in find_dates(scan.words, scan.language):
         start, end = scan.words.offsets(mention.first, mention.stop)

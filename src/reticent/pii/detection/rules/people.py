@@ -54,7 +54,7 @@ def _continues(scan: Scan, at: int) -> bool:
         return False
     if scan.listed("street_before", at) and scan.gap(at + 1) in SPACES and scan.key(at + 1):
         return False
-    if scan.language.setting("capital_nouns") and gap in SPACES and not is_known(scan, at):
+    if scan.language.pack.capital_nouns and gap in SPACES and not is_known(scan, at):
         # "Herrn Roth Blut abgenommen": only a given name or the end of a phrase says that more is coming.
         announced = is_given(scan, at - 1) or scan.listed("particles", at - 1) or is_initial(scan, at)
         return announced or scan.gap(at + 1)[:1] not in SPACES | {"."}

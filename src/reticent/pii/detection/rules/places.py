@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from reticent.pii.detection.rules.lists import places
 from reticent.pii.detection.rules.scan import SPACES, WITHIN_NAME, Scan
+from reticent.pii.text.pack import TermList
 from reticent.records import Span
 
 MOST_WORDS = 8
@@ -38,12 +39,12 @@ def place_end(scan: Scan, first: int, *, in_address: bool = False) -> int:
         return is_joiner(scan, at) or (in_address and scan.listed("place_joiners", at))
 
     stop = at = first
-    most = 2 if scan.words.caseless else 4 if scan.language.setting("capital_nouns") else MOST_WORDS
+    most = 2 if scan.words.caseless else 4 if scan.language.pack.capital_nouns else MOST_WORDS
     while at < first + most and (at == first or scan.gap(at) in WITHIN_NAME or scan.key(at - 1) == "st"):
         if scan.listed("organization_words", at) or scan.listed("titles", at) or "@" in scan.gap(at + 1):
             break
         if is_proper(scan, at):
-            nouns = scan.language.setting("capital_nouns") and scan.gap(at) in SPACES
+            nouns = scan.language.pack.capital_nouns and scan.gap(at) in SPACES
             if nouns and at > first and not joins(at - 1):
                 break
             stop = at + 1
@@ -55,7 +56,13 @@ def place_end(scan: Scan, first: int, *, in_address: bool = False) -> int:
 
 def is_generic(scan: Scan, first: int, stop: int) -> bool:
     """Whether words only say what sort of body something is: "the Supreme Court" points to nobody."""
-    lists = ("institution_words", "organization_words", "organization_joiners", "stopwords", "non_names")
+    lists: tuple[TermList, ...] = (
+        "institution_words",
+        "organization_words",
+        "organization_joiners",
+        "stopwords",
+        "non_names",
+    )
     return all(
         len(scan.key(at)) < 2 or scan.number(at) or any(scan.listed(name, at) for name in lists)
         for at in range(first, stop)
@@ -74,7 +81,7 @@ def locations(scan: Scan) -> Iterator[Span]:
     """Known places, and those that a phrase or a letter's date line introduces."""
     for first, stop, _ in places(scan.language).find(scan.words.keys):
         plain = stop == first + 1 and (scan.everyday(first) or scan.listed("ordinary_names", first))
-        plain |= bool(scan.language.setting("capital_nouns")) and scan.listed("articles", first - 1)
+        plain |= bool(scan.language.pack.capital_nouns) and scan.listed("articles", first - 1)
         cased = scan.words.caseless or (scan.capital(first) and scan.capital(stop - 1))
         if cased and not plain and not is_state(scan, first, stop):
             yield scan.found(first, stop, "location", 0.6)

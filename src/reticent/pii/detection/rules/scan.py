@@ -6,7 +6,8 @@ from functools import cached_property
 
 from reticent.pii.detection.protocol import USUAL_SCORE
 from reticent.pii.text.language import Language
-from reticent.pii.text.words import Words
+from reticent.pii.text.pack import TermList
+from reticent.pii.text.words import Phrases, Words
 from reticent.records import Span
 
 SPACES = frozenset({" ", "\u00a0", "\u202f"})
@@ -40,7 +41,7 @@ class Scan:
     def gap(self, at: int) -> str:
         """What stands before a word. Runs of punctuation are cut, which keeps every test on them short."""
         gap = self._gaps[at] if 0 <= at < len(self._gaps) else "\n"
-        return gap if len(gap) <= 40 else gap[:20] + "\n" * ("\n" in gap) + gap[-20:]
+        return gap if len(gap) <= 40 else gap[:20] + ("\n" if "\n" in gap else "") + gap[-20:]
 
     def capital(self, at: int) -> bool:
         """Whether a word starts with a capital."""
@@ -62,26 +63,34 @@ class Scan:
         """Whether a colon follows a word."""
         return self.gap(at + 1).lstrip(" .").startswith(":")
 
-    def listed(self, name: str, at: int) -> bool:
+    def listed(self, name: TermList, at: int) -> bool:
         """Whether a word is in one of the language's lists."""
         return self.key(at) in self.language.phrases(name)
 
-    def ends_as(self, name: str, at: int) -> bool:
+    def ends_as(self, name: TermList, at: int) -> bool:
         """Whether a word has one of a list's endings, after three letters or more."""
         return self.key(at)[3:].endswith(self.language.endings(name))
 
-    def length_at(self, name: str, at: int) -> int:
+    def length_at(self, name: TermList, at: int) -> int:
         """The number of words of a list's longest term that starts at a word."""
         return self.language.phrases(name).length_at(self.words.keys, at)
 
-    def follows(self, name: str, at: int) -> bool:
+    def follows(self, name: TermList, at: int) -> bool:
         """Whether a term of a list ends right before a word."""
         return bool(self.language.phrases(name).length_before(self.words.keys, at))
 
-    def each(self, name: str) -> Iterator[tuple[int, int]]:
-        """(first word, stop word) of each term of a list, the longest where several start together."""
+    def each(self, name: TermList, *, own: bool = False) -> Iterator[tuple[int, int]]:
+        """(first word, stop word) of each term of a list; with `own`, not of the English ones beside it."""
+        return self._places(self.language.own_phrases(name) if own else self.language.phrases(name))
+
+    def labels(self, field: str) -> Iterator[tuple[int, int]]:
+        """(first word, stop word) of each label of a field."""
+        return self._places(self.language.labels(field))
+
+    def _places(self, phrases: Phrases[str]) -> Iterator[tuple[int, int]]:
+        """The longest where several start together."""
         longest: dict[int, int] = {}
-        for first, stop, _ in self.language.phrases(name).find(self.words.keys):
+        for first, stop, _ in phrases.find(self.words.keys):
             longest[first] = max(stop, longest.get(first, 0))
         return iter(longest.items())
 

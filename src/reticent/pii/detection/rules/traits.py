@@ -37,7 +37,7 @@ def dates(scan: Scan) -> Iterator[Span]:
             time = _TIME.match(scan.text, end)
             start = scan.words.places[_range_start(scan, mention.first)][0]
             yield Span(start, time.end() if time else end, "date", score=0.95)
-    for found in (_SHORT_DATE if scan.language.setting("short_dates") else _PADDED_DATE).finditer(scan.text):
+    for found in (_SHORT_DATE if scan.language.pack.short_dates else _PADDED_DATE).finditer(scan.text):
         scale = "/" in found[0] and found[0][0] != "0" and found[0].endswith(("/10", "/15"))
         if not scale and not scan.listed("units", scan.words.after(found.end())):
             yield Span(*found.span(), "date", score=0.6)
@@ -105,11 +105,9 @@ def demographics(scan: Scan) -> Iterator[Span]:
     """Sex, relatives, professions, race and nationality."""
     for name in ("sexes", "relatives", "professions"):
         # English "son" and "male" are other words elsewhere.
-        yield from (scan.found(first, stop, "demographic", 0.6) for first, stop in scan.each(f"own:{name}"))
+        yield from (scan.found(first, stop, "demographic", 0.6) for first, stop in scan.each(name, own=True))
     for first, stop in scan.each("nationalities"):
-        plain = (
-            scan.language.setting("capital_adjectives") and not scan.capital(first) and not scan.words.caseless
-        )
+        plain = scan.language.pack.capital_adjectives and not scan.capital(first) and not scan.words.caseless
         institution = scan.capital(stop) and scan.listed("institution_words", stop)
         if not plain and not institution and not scan.number(first - 1):
             yield scan.found(first, stop, "race", 0.6)
