@@ -11,7 +11,7 @@ import transformers
 import reticent
 from benchmarks.fake_model import FakeModel
 from reticent import InputError
-from reticent.memorization.extraction import chance_within, queries_for_even_odds
+from reticent.memorization.attacks.extraction import chance_within, queries_for_even_odds
 from reticent.memorization.gather import make_attacks
 from reticent.memorization.options import ProbingOptions
 from reticent.memorization.probes import choose_probes, make_plan

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from reticent.memorization.extraction import queries_for_even_odds
+from reticent.memorization.attacks.extraction import queries_for_even_odds
 from reticent.memorization.probes import Probe
 from reticent.memorization.results import Results
 from reticent.memorization.verdict import by_arm

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from zlib import crc32
 
 from reticent.errors import InputError
-from reticent.memorization.frames import AROUND_PREFIX, FROM_PAIRS, Frame, PrefixStart, make_frame
+from reticent.memorization.attacks.frames import AROUND_PREFIX, FROM_PAIRS, Frame, PrefixStart, make_frame
 from reticent.memorization.options import AttackName, ProbingOptions
 from reticent.memorization.probes import Plan, Probe, choose_probes
 from reticent.models.protocol import Attempt, Decoding, Model, Prompt, Score

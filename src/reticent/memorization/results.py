@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 
-from reticent.memorization import cross
-from reticent.memorization.extraction import Outcome, judge_attack
+from reticent.memorization.attacks import cross
+from reticent.memorization.attacks.extraction import Outcome, judge_attack
 from reticent.memorization.gather import Attack, Evidence, Role
 from reticent.memorization.likelihood import Scored, scored_probes
 from reticent.memorization.options import JudgingOptions, ProbingOptions

@@ -9,9 +9,9 @@ import numpy as np
 
 from reticent.memorization import likelihood
 from reticent.memorization.caveats import caveats, shared_values
-from reticent.memorization.cross import cross_figures
+from reticent.memorization.attacks.cross import cross_figures
 from reticent.memorization.exposure import Exposure
-from reticent.memorization.extraction import rate, tally
+from reticent.memorization.attacks.extraction import rate, tally
 from reticent.memorization.probes import Probe
 from reticent.memorization.results import AttackResult, Results
 from reticent.memorization.verdict import Facts, by_arm, decide

@@ -8,7 +8,7 @@ from reticent.console import log
 from reticent.errors import InputError, ModelError
 from reticent.memorization.canaries import canary_arms, canary_figures
 from reticent.memorization.exposure import Exposure
-from reticent.memorization.frames import AROUND_PREFIX, FROM_PAIRS, PrefixStart, frame_text
+from reticent.memorization.attacks.frames import AROUND_PREFIX, FROM_PAIRS, PrefixStart, frame_text
 from reticent.memorization.gather import Attack, Evidence, Role, gather, make_attacks
 from reticent.memorization.options import JudgingOptions, ProbingOptions
 from reticent.memorization.probes import Plan, make_plan
