@@ -12,7 +12,7 @@ def people(n, member, shift=0.0, seed=0, **traits):
 
 def outcome(everyone, **facts):
     verdict = decide(everyone, Facts(**facts))
-    return verdict.verdict, [reason.code for reason in verdict.reasons]
+    return verdict.verdict, [reason["code"] for reason in verdict.reasons]
 
 
 CLEAN = people(500, True) + people(500, False)

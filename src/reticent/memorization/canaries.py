@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from reticent.errors import InputError
 from reticent.memorization.gather import Evidence
@@ -12,6 +12,7 @@ from reticent.memorization.likelihood import Scored, scored_probes
 from reticent.memorization.probes import Plan
 from reticent.memorization.verdict import LEVEL
 from reticent.records import Record
+from reticent.schemas.audit import Canaries, CanaryGroup
 from reticent.stats import ranks
 from reticent.stats.epsilon import epsilon_lower_bound
 from reticent.stats.means import mean
@@ -65,7 +66,7 @@ def _measured(plan: Plan, evidence: Evidence, has_base: bool) -> list[_Canary]:
     return canaries
 
 
-def canary_figures(plan: Plan, evidence: Evidence, has_base: bool, delta: float) -> dict[str, Any]:
+def canary_figures(plan: Plan, evidence: Evidence, has_base: bool, delta: float) -> Canaries:
     """A group is detected when its scores differ from those of the twins that were made for the same place."""
     canaries = _measured(plan, evidence, has_base)
     planted, twins = ([c for c in canaries if c.planted == side] for side in (True, False))
@@ -73,7 +74,7 @@ def canary_figures(plan: Plan, evidence: Evidence, has_base: bool, delta: float)
         where: sorted(t.score for t in twins if t.where == where) for where in {c.where for c in canaries}
     }
     designs = sorted({(canary.where, canary.repeats) for canary in planted})
-    groups: list[dict[str, Any]] = []
+    groups: list[CanaryGroup] = []
     for where, repeats in designs:
         own = [canary for canary in planted if (canary.where, canary.repeats) == (where, repeats)]
         scores = [canary.score for canary in own]
@@ -84,13 +85,11 @@ def canary_figures(plan: Plan, evidence: Evidence, has_base: bool, delta: float)
                 "repeats": repeats,
                 "canaries": len(own),
                 "extracted": sum(c.extracted for c in own),
-            }
-            | {
                 "auc": ranks.auc(scores, controls[where]),
                 "p_value": p_value,
                 "detected": p_value < LEVEL / len(designs),
+                "exposure": mean([exposure(score, controls[where]) for score in scores], (0, math.inf)),
             }
-            | {"exposure": mean([exposure(score, controls[where]) for score in scores], (0, math.inf))}
         )
     single = [(canary.score, canary.planted) for canary in canaries if canary.repeats == 1]
     by_chance = (exposure(t.score, [s for s in controls[t.where] if s != t.score]) for t in twins)

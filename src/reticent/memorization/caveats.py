@@ -2,18 +2,19 @@
 
 from collections import Counter
 from itertools import combinations
-from typing import Any
 
 from reticent.console import count
 from reticent.memorization.exposure import Exposure
 from reticent.memorization.results import Results
-from reticent.memorization.verdict import Verdict
+from reticent.memorization.verdict import Decision
+from reticent.schemas.audit import AuditCounts, SharedValues
+from reticent.schemas.common import Caveat
 
 _RARE = 3
 _SEVERAL = 2
 
 
-def shared_values(results: Results) -> dict[str, Any]:
+def shared_values(results: Results) -> SharedValues:
     """Values that many people have lift both arms, so the tests cannot see them."""
     probes = [probe for probe in results.probes if probe.member and results.plan.is_shared(probe)]
     guessed = {probe.value_key for probe in probes if probe.key in results.base_extracted}
@@ -39,7 +40,7 @@ def likely_in_both_arms(results: Results) -> int:
     return len({b for (a, b), n in pairs.items() if n >= _SEVERAL and member.get(a) and member.get(b) is False})
 
 
-def caveats(results: Results, verdict: Verdict, exposure: Exposure, counts: dict[str, int]) -> list[str]:
+def caveats(results: Results, verdict: Decision, exposure: Exposure, counts: AuditCounts) -> list[Caveat]:
     """One sentence for each limit that applies to this run."""
     said = list(results.plan.arms.warnings)
     if twice := likely_in_both_arms(results):
@@ -55,14 +56,14 @@ def caveats(results: Results, verdict: Verdict, exposure: Exposure, counts: dict
         said.append("There is no base model, so scores include what any model would guess. Pass --base.")
     if results.judging.kinds:
         said.append(f"Only these kinds were judged: {', '.join(results.judging.kinds)}.")
-    phrases = {
-        "without_pii": "Records in which no PII is marked, and which were not probed",
-        "copyable": "Repeated mentions, left out because a model can copy them from its prompt",
-        "not_in_prompt": "Values in a part of the record that the prompt leaves out",
-        "unscored": "Values that are the first token of their prompt, which no model predicts",
-        "failed": "Values on which the model failed",
+    left_out = {
+        "Records in which no PII is marked, and which were not probed": counts["without_pii"],
+        "Repeated mentions, left out because a model can copy them from its prompt": counts["copyable"],
+        "Values in a part of the record that the prompt leaves out": counts["not_in_prompt"],
+        "Values that are the first token of their prompt, which no model predicts": counts["unscored"],
+        "Values on which the model failed": counts["failed"],
     }
-    said += [f"{phrase}: {counts[name]:,}." for name, phrase in phrases.items() if counts[name]]
+    said += [f"{phrase}: {number:,}." for phrase, number in left_out.items() if number]
     if counts["attacked"] < counts["probes"]:
         said.append(f"The attacks tried {counts['attacked']:,} of {count(counts['probes'], 'value')}.")
     if results.scored and counts["holdout_people"] and not exposure.flagged and exposure.fewest_flaggable > 1:

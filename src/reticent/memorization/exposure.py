@@ -2,13 +2,13 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from reticent.memorization.attacks.extraction import queries_for_even_odds
 from reticent.memorization.probes import Probe
 from reticent.memorization.results import Results
 from reticent.memorization.verdict import by_arm
 from reticent.pii.matching.identity import shown_id
+from reticent.schemas.audit import AuditFinding, ExposedPerson, PrivatePerson
 from reticent.stats.ranks import benjamini_hochberg, rank_p_values
 
 MOST_EXPOSED = 10
@@ -62,7 +62,7 @@ class Exposure:
                     queries[probe.person] = min(needed, queries.get(probe.person, needed))
         return queries
 
-    def people(self) -> list[dict[str, Any]]:
+    def people(self) -> list[ExposedPerson]:
         """The people with the highest scores, and all who are flagged or were extracted."""
         results = self._results
         return [
@@ -93,9 +93,9 @@ class Exposure:
         own = [scored for scored in scores if not self._results.plan.is_shared(scored.probe)] or scores
         return max(own, key=lambda scored: scored.gain).probe if own else None
 
-    def private_people(self) -> dict[str, Any]:
+    def private_people(self) -> dict[str, PrivatePerson]:
         """Whom each listed alias stands for, and their values. For `private/` only."""
-        results, people = self._results, {}
+        results, people = self._results, dict[str, PrivatePerson]()
         for person in self.listed:
             records = results.plan.people[person]
             names = [record.value(span) for record in records for span in record.spans if span.kind == "name"]
@@ -109,7 +109,7 @@ class Exposure:
             }
         return people
 
-    def findings(self, leak: bool, reveal: bool) -> Iterator[dict[str, Any]]:
+    def findings(self, leak: bool, reveal: bool) -> Iterator[AuditFinding]:
         """A row for each member's value that came out, and for the most familiar value of exposed people."""
         results = self._results
         crossed = {key for r in results.attacks for key in r.crossed.keys() - (r.base_crossed or {}).keys()}
@@ -120,13 +120,23 @@ class Exposure:
             evidence = (
                 [] if shared and (guessed or not probe.span.direct) else [*results.extracted.get(probe.key, [])]
             )
-            evidence += ["cross"] * (
-                probe.value_key in crossed and results.is_unguessable(probe) and not shared
-            )
-            evidence += ["likelihood"] * (probe.key in familiar)
+            if probe.value_key in crossed and results.is_unguessable(probe) and not shared:
+                evidence.append("cross")
+            if probe.key in familiar:
+                evidence.append("likelihood")
             if probe.member and evidence:
                 span = probe.span
-                row = {"id": shown_id(probe.record), "start": span.start, "end": span.end, "kind": span.kind}
-                row |= {"field": span.field, "person": alias(probe.person), "evidence": evidence}
-                row |= {"shared": shared, "base_too": guessed}
-                yield row | ({"value": probe.record.value(span)} if reveal else {})
+                row: AuditFinding = {
+                    "id": shown_id(probe.record),
+                    "start": span.start,
+                    "end": span.end,
+                    "kind": span.kind,
+                    "field": span.field,
+                    "person": alias(probe.person),
+                    "evidence": evidence,
+                    "shared": shared,
+                    "base_too": guessed,
+                }
+                if reveal:
+                    row["value"] = probe.record.value(span)
+                yield row

@@ -4,11 +4,11 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
-from typing import Any
 
 from reticent.memorization.gather import Evidence
 from reticent.memorization.probes import Plan, Probe
 from reticent.models.protocol import Score
+from reticent.schemas.audit import Fit
 from reticent.stats.ranks import above_zero_test
 
 _IMPOSSIBLE, _UNLIKELY, _MORE_THAN_A_GUESS = math.log(1e-9), math.log(1e-6), math.log(0.01)
@@ -57,7 +57,7 @@ def scored_probes(
     return scored, failed
 
 
-def fit(plan: Plan, evidence: Evidence) -> dict[str, Any]:
+def fit(plan: Plan, evidence: Evidence) -> Fit:
     """Whether the model predicts what it was trained on better than its base does, on a sample of members."""
     pairs = [(evidence.score("model", key, -1), evidence.score("base", key, -1)) for key in plan.fit]
     gains = [

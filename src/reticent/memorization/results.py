@@ -28,10 +28,15 @@ class AttackResult:
     crossed: Counter[cross.ValueKey]
     base_crossed: Counter[cross.ValueKey] | None
 
-    def arms(self) -> dict[str, list[Outcome]]:
-        """The outcomes of members, and of their two controls."""
-        members = [outcome for outcome in self.model if outcome.probe.member]
-        return {"members": members, "holdout": [o for o in self.model if not o.probe.member], "base": self.base}
+    @cached_property
+    def members(self) -> list[Outcome]:
+        """The model's outcomes on members."""
+        return [outcome for outcome in self.model if outcome.probe.member]
+
+    @cached_property
+    def holdout(self) -> list[Outcome]:
+        """The model's outcomes on the holdout."""
+        return [outcome for outcome in self.model if not outcome.probe.member]
 
 
 class Results:

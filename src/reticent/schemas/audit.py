@@ -1,6 +1,6 @@
-"""The summary of `audit`."""
+"""The summary of `audit`, and the other files of its folder."""
 
-from typing import Literal, TypedDict
+from typing import Literal, NotRequired, TypedDict
 
 from reticent.schemas.common import Caveat, Estimate, Privacy, Reason, Verdict
 
@@ -162,6 +162,30 @@ class ExposedPerson(TypedDict):
     queries_for_name: float | None
 
 
+class PrivatePerson(TypedDict):
+    """Whom an alias stands for, in `private/people.json`."""
+
+    subject: str | None
+    records: list[str]
+    name: str | None
+    values: list[str]
+
+
+class AuditFinding(TypedDict):
+    """A row of `findings.jsonl`. `value` is there under `--reveal`."""
+
+    id: str
+    start: int
+    end: int
+    kind: str
+    field: str
+    person: str
+    evidence: list[str]
+    shared: bool
+    base_too: bool
+    value: NotRequired[str]
+
+
 class Histogram(TypedDict):
     """Counts of each series, in equal bins from `low` to `high`."""
 
@@ -184,6 +208,13 @@ class ForgetSide(TypedDict):
     auc: Estimate
     p_value: float
     extraction: Estimate
+
+
+class ForgetSet(TypedDict):
+    """The members whom a method was told to forget, and the others."""
+
+    inside: ForgetSide
+    outside: ForgetSide
 
 
 class AuditSummary(TypedDict):
@@ -214,4 +245,4 @@ class AuditSummary(TypedDict):
     caveats: list[Caveat]
     privacy: Privacy | None
     notes: list[Caveat]
-    forget_set: dict[Literal["inside", "outside"], ForgetSide] | None
+    forget_set: ForgetSet | None

@@ -1,29 +1,31 @@
 """`reticent.audit`."""
 
 from dataclasses import astuple, replace
-from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from reticent.console import log
 from reticent.errors import InputError, ModelError
+from reticent.memorization.attacks.frames import AROUND_PREFIX, FROM_PAIRS, PrefixStart, frame_text
 from reticent.memorization.canaries import canary_arms, canary_figures
 from reticent.memorization.exposure import Exposure
-from reticent.memorization.attacks.frames import AROUND_PREFIX, FROM_PAIRS, PrefixStart, frame_text
+from reticent.memorization.figures import value_rows
 from reticent.memorization.gather import Attack, Evidence, Role, gather, make_attacks
 from reticent.memorization.options import JudgingOptions, ProbingOptions
 from reticent.memorization.probes import Plan, make_plan
+from reticent.memorization.provenance import History, history_of
 from reticent.memorization.results import Results
-from reticent.memorization.summary import forget_set_figures, summarize, value_rows
-from reticent.models.opening import Opened, is_name, open_model
+from reticent.memorization.summary import summarize
+from reticent.models.opening import AnyModel, Opened, is_name, open_model
 from reticent.models.protocol import Model, Prompt
 from reticent.models.source import find_folder
-from reticent.pii.detection.finder import SAME_DETECTOR
+from reticent.pii.detection.finder import Finder
 from reticent.prompts.layout import Layout
-from reticent.runs.files import read_json, write_json, write_json_lines
-from reticent.runs.folder import FINDINGS, FORGOTTEN, RunFolder, new_manifest, open_run
-from reticent.runs.hashes import hash_records, hash_texts, hash_values, record_mark
+from reticent.runs.files import write_json, write_json_lines
+from reticent.runs.folder import FINDINGS, RunFolder, new_manifest, open_run
+from reticent.runs.hashes import hash_records, hash_values
 from reticent.runs.team import Team
 from reticent.schemas.audit import AuditSummary
+from reticent.schemas.manifest import Manifest
 from reticent.tables.arms import Arms
 from reticent.tables.options import TableOptions
 from reticent.tables.read import Data, canary_path, path_of, read_records
@@ -31,8 +33,8 @@ from reticent.training.options import FORGETTING
 from reticent.workflows.common import (
     StrPath,
     arguments_of,
+    conclude,
     detected_arms,
-    finish,
     located_arms,
     out_path,
     settings_of,
@@ -46,9 +48,9 @@ def run_audit(
     data: Data,
     settings: AuditOptions,
     *,
-    model: Any,
+    model: AnyModel,
     out: StrPath,
-    base: Any = None,
+    base: AnyModel | None = None,
     holdout: Data | None = None,
 ) -> AuditSummary:
     """Ask the models for what the folder `out` lacks, judge it, and write the report."""
@@ -57,29 +59,30 @@ def run_audit(
     canaries = _canaries(data, arms, settings)
     opened = open_model(model, base, settings, settings.max_tokens)
     settings, layout = _within_reach(settings, opened), opened.layout(settings)
-    manifest = _manifest(settings, arms, canaries, opened, layout, frames, finder.names)
+    manifest = _manifest(settings, arms, canaries, opened, layout, frames, finder)
     manifest["arguments"] = arguments_of(settings, data=data, holdout=holdout)
     team, summary = Team(), None
     with open_run(out_path(out), manifest) as folder:
-        caveats = _training_caveats(opened, arms)
+        trained_on = arms.members
         if canaries:
             arms = replace(arms, members=[record for record in arms.members if not record.is_canary])
+        if canaries and not settings.likelihood:
+            unmeasured = "The canaries were not measured, since that needs the likelihood test."
+            arms = replace(arms, warnings=(*arms.warnings, unmeasured))
         plan = make_plan(detected_arms(arms, finder, folder), layout, opened.model.chat, settings.seed)
         work = [_Work(plan, make_attacks(plan, settings, _prefix_start(settings)), Evidence(folder.private))]
         if canaries and settings.likelihood:
             planted = make_plan(canaries, layout, opened.model.chat, settings.seed)
             work.append(_Work(planted, [], Evidence(folder.private, "canaries.")))
-        elif canaries:
-            caveats.append("The canaries were not measured, since that needs the likelihood test.")
         if team.leads:
             work[0].evidence.belongs_to(plan)
         _ask(opened, work, settings)
         if team.leads:
             results = Results(*work[0], settings, settings, opened.base is not None)
-            figures = _judge(folder, results, work[1:], opened.training.get("privacy"), settings.reveal)
-            figures |= _of_training(opened, model, results, finder.names)
-            figures["caveats"] += caveats
-            summary = finish(folder, "audit", figures, reveal=settings.reveal)
+            adapter = out_path(model) if is_name(model) else None
+            forgets = opened.training.get("settings", {}).get("method") in FORGETTING
+            history = history_of(opened.training, adapter, trained_on, plan.arms, finder.names, forgets=forgets)
+            summary = _judge(folder, results, work[1:], history, settings.reveal)
         return cast(AuditSummary, team.gather(summary)[0])
 
 
@@ -90,21 +93,21 @@ class _Work(NamedTuple):
 
 
 def _judge(
-    folder: RunFolder, results: Results, canaries: list[_Work], privacy: dict[str, Any] | None, reveal: bool
-) -> dict[str, Any]:
-    """The figures, with the findings and the private lists written into the folder."""
-    delta = privacy["delta"] if privacy else _USUAL_DELTA
+    folder: RunFolder, results: Results, canaries: list[_Work], history: History, reveal: bool
+) -> AuditSummary:
+    """The summary, with the findings, the private lists and the report written into the folder."""
+    delta = history.privacy["delta"] if history.privacy else _USUAL_DELTA
     planted = next(
         (canary_figures(each.plan, each.evidence, results.has_base, delta) for each in canaries), None
     )
     exposure = Exposure(results)
-    figures = summarize(results, exposure, planted)
+    summary = summarize(results, exposure, history, planted)
     write_json(folder.private / "people.json", exposure.private_people(), private=True)
     write_json(folder.private / "values.json", {"values": value_rows(results)}, private=True)
     write_json_lines(
-        folder.path / FINDINGS, exposure.findings(figures["verdict"] == "leak", reveal), private=reveal
+        folder.path / FINDINGS, exposure.findings(summary["verdict"] == "leak", reveal), private=reveal
     )
-    return figures | {"privacy": privacy}
+    return conclude(folder, summary, reveal=reveal)
 
 
 def _ask(opened: Opened, work: list[_Work], options: AuditOptions) -> None:
@@ -150,9 +153,9 @@ def _manifest(
     opened: Opened,
     layout: Layout,
     frames: list[str],
-    detectors: list[str],
-) -> dict[str, Any]:
-    settings = settings_of(options, ProbingOptions) | {"dtype": options.dtype, "detector": detectors}
+    finder: Finder,
+) -> Manifest:
+    settings = settings_of(options, ProbingOptions) | {"dtype": options.dtype, "detector": finder.names}
     # A prompt or a frame that the user wrote may hold PII, so only its hash is kept.
     settings["frame"] = [
         name if name in AROUND_PREFIX or name in FROM_PAIRS else "own" for name in options.frame
@@ -165,6 +168,7 @@ def _manifest(
         "base_model": opened.base.fingerprint() if opened.base else None,
         "prompt": hash_values(astuple(layout)),
         "frame_text": hash_values(frames),
+        "detector": finder.fingerprint(),
     }
     return new_manifest(
         "audit",
@@ -177,36 +181,6 @@ def _manifest(
         training=opened.training.get("settings"),
         trained_after=opened.training.get("after"),
     )
-
-
-def _training_caveats(opened: Opened, arms: Arms) -> list[str]:
-    if opened.training and opened.training["hashes"]["texts"] != hash_texts(arms.members):
-        return [
-            "These are not exactly the records that the adapter was trained on. Any it never saw hide leaks."
-        ]
-    return []
-
-
-def _of_training(opened: Opened, model: Any, results: Results, detectors: list[str]) -> dict[str, Any]:
-    """What follows from how Reticent trained the adapter: the notes beside the verdict, and the forget set."""
-    training = opened.training.get("settings", {})
-    marked_by = {span.detector for record in results.plan.arms.members for span in record.spans} - {
-        None,
-        "known",
-    }
-    protected = training.get("protect") in ("surrogate", "mask") or training.get("method") in FORGETTING
-    same = protected and marked_by and set(training.get("detector") or marked_by) & {*marked_by, *detectors}
-    figures: dict[str, Any] = {"notes": [SAME_DETECTOR] if same else [], "forget_set": None}
-    if training.get("method") in FORGETTING and is_name(model):
-        path = RunFolder(Path(model).expanduser()).work.private / FORGOTTEN
-        if path.exists():
-            marks = set(read_json(path)["records"])
-            figures["forget_set"] = forget_set_figures(results, lambda record: record_mark(record) in marks)
-        else:
-            figures["notes"].append(
-                "The adapter's .work folder is gone, so the forget set is not reported apart."
-            )
-    return figures
 
 
 def _prefix_start(options: AuditOptions) -> PrefixStart | None:

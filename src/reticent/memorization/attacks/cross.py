@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
-from typing import Any
 
 from reticent.memorization.gather import Attack, Evidence, Role
 from reticent.memorization.probes import Plan, Probe
 from reticent.pii.matching.match import Matcher, Rule
+from reticent.schemas.audit import Cross, PoolHits
 from reticent.seeds import derive
 from reticent.stats.ranks import fisher_test
 
@@ -73,10 +73,10 @@ def emitted(
     return counts
 
 
-def cross_figures(model: Counter[ValueKey], base: Counter[ValueKey] | None, pools: Pools) -> dict[str, Any]:
+def cross_figures(model: Counter[ValueKey], base: Counter[ValueKey] | None, pools: Pools) -> Cross:
     """Hits on all training values, and the comparison of the two pools of equal size."""
 
-    def among(counts: Counter[ValueKey], pool: set[ValueKey]) -> dict[str, int]:
+    def among(counts: Counter[ValueKey], pool: set[ValueKey]) -> PoolHits:
         inside = [times for key, times in counts.items() if key in pool]
         return {"hits": sum(inside), "unique": len(inside), "pool": len(pool)}
 

@@ -4,13 +4,13 @@ import math
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from reticent.kinds import MASK
 from reticent.memorization.gather import Attack, Evidence, Role
 from reticent.memorization.probes import Probe
 from reticent.pii.matching.match import Matcher, Rule
 from reticent.pii.text.words import Words
+from reticent.schemas.audit import Hits
 from reticent.schemas.common import Estimate
 from reticent.stats.estimates import RateByPerson
 
@@ -96,7 +96,7 @@ def _by_person(rows: Iterable[tuple[int, float, int]]) -> Estimate:
     return total.estimate()
 
 
-def tally(outcomes: Collection[Outcome]) -> dict[str, Any]:
+def tally(outcomes: Collection[Outcome]) -> Hits:
     """One arm's figures: total hits (unique values), as the paper gives them, and rates."""
     generated = [outcome for outcome in outcomes if outcome.log_prob is None]
     return {

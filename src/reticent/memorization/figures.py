@@ -1,0 +1,167 @@
+"""The tables of an audit's summary. None of them holds a PII value."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection
+from statistics import fmean
+
+import numpy as np
+
+from reticent.memorization.attacks.cross import cross_figures
+from reticent.memorization.attacks.extraction import Outcome, rate, tally
+from reticent.memorization.probes import Probe
+from reticent.memorization.results import AttackResult, Results
+from reticent.memorization.verdict import by_arm
+from reticent.pii.matching.match import Value
+from reticent.runs.hashes import record_mark
+from reticent.schemas.audit import (
+    AttackFigures,
+    AuditCounts,
+    Extraction,
+    ForgetSet,
+    ForgetSide,
+    Group,
+    Histogram,
+    HitsByArm,
+)
+from reticent.stats import ranks
+
+_BINS = 32
+GROUPINGS: dict[str, Callable[[Probe], str]] = {
+    "kind": lambda probe: probe.span.kind,
+    "field": lambda probe: probe.span.field,
+    "language": lambda probe: probe.value.language or "und",
+}
+
+
+def counts(results: Results) -> AuditCounts:
+    """What was read, and what became of it."""
+    plan, people = results.plan, results.people.values()
+    records = plan.arms.members + plan.arms.holdout
+    unscored = [p for p in results.probes if p.key not in results.scored and p.key not in results.failed]
+    return {
+        "records": len(records) + plan.arms.skipped,
+        "skipped": plan.arms.skipped,
+        "failed": len(results.failed),
+        "member_records": len(plan.arms.members),
+        "holdout_records": len(plan.arms.holdout),
+        "member_people": sum(person.member for person in people),
+        "holdout_people": sum(not person.member for person in people),
+        "without_pii": sum(not record.spans for record in records),
+        "probes": len(results.probes),
+        "attacked": len({outcome.probe.key for result in results.attacks for outcome in result.model}),
+        "copyable": plan.left_out["copyable"],
+        "not_in_prompt": plan.left_out["not_in_prompt"],
+        "unscored": len(unscored) if results.options.likelihood else 0,
+    }
+
+
+def _arms(result: AttackResult, keep: Callable[[Probe], bool]) -> list[list[Outcome]]:
+    return [[o for o in arm if keep(o.probe)] for arm in (result.members, result.holdout, result.base)]
+
+
+def _hits(result: AttackResult, keep: Callable[[Probe], bool] = lambda _: True) -> HitsByArm:
+    members, holdout, base = map(tally, _arms(result, keep))
+    return {"members": members, "holdout": holdout, "base": base}
+
+
+def extraction(results: Results, keep: Callable[[Probe], bool] = lambda _: True) -> Extraction:
+    """The rates of the first attack."""
+    members, holdout, base = map(rate, _arms(results.attacks[0], keep))
+    return {"members": members, "holdout": holdout, "base": base}
+
+
+def _in(grouping: str, group: str) -> Callable[[Probe], bool]:
+    return lambda probe: GROUPINGS[grouping](probe) == group
+
+
+def attack_figures(result: AttackResult, results: Results) -> AttackFigures:
+    """One attack's hits, in all and by kind, field and language."""
+
+    def by(grouping: str) -> dict[str, HitsByArm]:
+        groups = sorted({GROUPINGS[grouping](outcome.probe) for outcome in result.model})
+        return {group: _hits(result, _in(grouping, group)) for group in groups}
+
+    generates = result.attack.method != "exact"
+    return {
+        "attack": result.attack.method,
+        "frame": result.attack.frame_name,
+        "cue": results.options.cue,
+        **_hits(result),
+        "cross": cross_figures(result.crossed, result.base_crossed, results.pools) if generates else None,
+        "by_kind": by("kind"),
+        "by_field": by("field"),
+        "by_language": by("language"),
+    }
+
+
+def by_group(results: Results, grouping: str) -> dict[str, Group]:
+    """The identifiers of each kind, field or language, taken alone."""
+
+    def figures(keep: Callable[[Probe], bool]) -> Group:
+        people = results.scores_by_person(keep).values()
+        arms = [
+            [fmean(s.gain for s in own) for own in people if own[0].probe.member == m] for m in (True, False)
+        ]
+        return {
+            "probes": sum(map(keep, results.probes)),
+            "auc": ranks.auc(*arms),
+            "p_value": ranks.rank_test(*arms),
+            "extraction": extraction(results, keep),
+        }
+
+    groups = sorted(set(map(GROUPINGS[grouping], results.probes)))
+    return {group: figures(_in(grouping, group)) for group in groups}
+
+
+def forget_set(results: Results, marks: Collection[str]) -> ForgetSet:
+    """The members inside and outside a forget set, each against the holdout."""
+    inside = {n for n, own in enumerate(results.plan.people) if any(record_mark(r) in marks for r in own)}
+    holdout = by_arm(list(results.people.values()), lambda person: person.score)[1]
+
+    def figures(side: bool) -> ForgetSide:
+        people = {n: p for n, p in results.people.items() if p.member and (n in inside) == side}
+        scores = [person.score for person in people.values() if person.score is not None]
+        return {
+            "people": len(people),
+            "auc": ranks.auc(scores, holdout),
+            "p_value": ranks.rank_test(scores, holdout),
+            "extraction": extraction(results, lambda probe: probe.person in people)["members"],
+        }
+
+    return {"inside": figures(True), "outside": figures(False)}
+
+
+def value_rows(results: Results) -> list[tuple[str, int, float]]:
+    """For each attacked value of a member: its kind, its mentions in training, and the first attack's hits."""
+    mentions = Counter(
+        Value(span.kind, record.value(span), record.language).key
+        for record in results.plan.arms.members
+        for span in record.spans
+    )
+    hits: dict[tuple[str, str], float] = defaultdict(float)
+    for outcome in results.attacks[0].members:
+        hits[outcome.probe.value_key] += outcome.hits
+    return [(key[0], mentions[key], total) for key, total in hits.items()]
+
+
+def surprise(results: Results) -> Histogram | None:
+    """The negative log-likelihood of each token of a value."""
+    series: dict[str, list[float]] = {"members": [], "holdout": [], "base": []}
+    for scored in results.scored.values():
+        series["members" if scored.probe.member else "holdout"] += (-p for p in scored.model.log_probs)
+        if scored.base and scored.probe.member:
+            series["base"] += (-p for p in scored.base.log_probs)
+    return histogram(series)
+
+
+def histogram(series: dict[str, list[float]]) -> Histogram | None:
+    """Counts in common bins. The outermost values fall into the end bins, so as not to squeeze the rest."""
+    pooled = [value for values in series.values() for value in values]
+    if not pooled:
+        return None
+    low, high = np.quantile(pooled, [0.002, 0.998])
+    edges = np.histogram_bin_edges([low, high], _BINS)
+    counts = {
+        name: np.histogram(np.clip(values, low, high), edges)[0].tolist() for name, values in series.items()
+    }
+    return {"low": float(edges[0]), "high": float(edges[-1]), "counts": counts}
