@@ -1,10 +1,18 @@
 """The base of all option classes. An option is declared once, as a field with a docstring."""
 
 import os
-from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, Self
+from collections.abc import Callable, Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    WrapValidator,
+)
 
 from reticent.errors import InputError, flag, suggest
 from reticent.kinds import require_kind
@@ -19,6 +27,15 @@ def one_or_many(value: Any) -> Any:
 
 def _kinds(labels: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(sorted({require_kind(label, "--kinds") for some in labels for label in some.split(",")}))
+
+
+def key_of(table: Mapping[str, object]) -> Any:
+    """The type of an option that names an entry of `table`, even one that a program adds later."""
+
+    def admit(value: Any, as_listed: Callable[[Any], str]) -> str:
+        return value if isinstance(value, str) and value in table else as_listed(value)
+
+    return Annotated[Literal[tuple(table)], WrapValidator(admit)]
 
 
 Positive = Annotated[int, Field(gt=0)]

@@ -1,7 +1,9 @@
 """`reticent.audit`."""
 
-from typing import Any
+from typing import Unpack
 
+from reticent.api.arguments import AuditArguments
+from reticent.models.opening import AnyModel
 from reticent.schemas.audit import AuditSummary
 from reticent.tables.read import Data
 from reticent.workflows.audit import run_audit
@@ -10,7 +12,13 @@ from reticent.workflows.options import AuditOptions
 
 
 def audit(
-    data: Data, *, model: Any, out: StrPath, base: Any = None, holdout: Data | None = None, **options: Any
+    data: Data,
+    *,
+    model: AnyModel,
+    out: StrPath,
+    base: AnyModel | None = None,
+    holdout: Data | None = None,
+    **options: Unpack[AuditArguments],
 ) -> AuditSummary:
     """Find out whether `model` remembers the people in `data`, and write the run folder `out`.
 

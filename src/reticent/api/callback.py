@@ -1,16 +1,19 @@
 """`reticent.AuditCallback`."""
 
-from typing import Any
+from typing import Any, Unpack, cast
 
 import torch
 from transformers import TrainerCallback, TrainerControl, TrainerState, TrainingArguments
 
-from reticent.api.audit import audit
+from reticent.api.arguments import AuditArguments
 from reticent.console import log
 from reticent.errors import InputError
+from reticent.models.opening import AnyModel
 from reticent.reports.wording import with_interval
+from reticent.schemas.audit import AuditSummary
 from reticent.tables.read import Data
-from reticent.workflows.common import StrPath, Summary, out_path
+from reticent.workflows.audit import run_audit
+from reticent.workflows.common import StrPath, out_path
 from reticent.workflows.options import AuditOptions
 
 
@@ -34,19 +37,19 @@ class AuditCallback(TrainerCallback):
         data: Data,
         *,
         out: StrPath,
-        base: Any = None,
+        base: AnyModel | None = None,
         holdout: Data | None = None,
         stop_on_leak: bool = False,
-        **options: Any,
+        **options: Unpack[AuditArguments],
     ) -> None:
-        AuditOptions.parse(options)  # A typo must show now, and not at the first checkpoint.
+        self._settings = AuditOptions.parse(options)
         if any(hasattr(records, "__next__") for records in (data, holdout)):
             raise InputError(
                 "AuditCallback reads its records at every checkpoint. Pass a list or a path, not an iterator."
             )
-        self.summaries: dict[int, Summary] = {}
+        self.summaries: dict[int, AuditSummary] = {}
         self._data, self._out, self._stop_on_leak = data, out_path(out), stop_on_leak
-        self._options = {"base": base, "holdout": holdout, **options}
+        self._base, self._holdout = base, holdout
 
     def on_save(
         self, args: TrainingArguments, state: TrainerState, control: TrainerControl, **kwargs: Any
@@ -54,12 +57,18 @@ class AuditCallback(TrainerCallback):
         """Run one audit, and leave the training's random numbers as they were."""
         step, model = state.global_step, (kwargs["model"], kwargs.get("processing_class"))
         with torch.random.fork_rng():
-            summary = self.summaries[step] = audit(
-                self._data, model=model, out=self._out / f"step-{step}", **self._options
+            summary = self.summaries[step] = run_audit(
+                self._data,
+                self._settings,
+                model=model,
+                out=self._out / f"step-{step}",
+                base=self._base,
+                holdout=self._holdout,
             )
         level = log.info if summary["verdict"] == "no_leak_found" else log.warning
         level("Step %d: %s, AUC %s.", step, summary["verdict"], with_interval(summary["auc"], "decimal"))
+        entry = {"step": step, "reticent_verdict": summary["verdict"], "reticent_auc": summary["auc"]["value"]}
         state.log_history.append(
-            {"step": step, "reticent_verdict": summary["verdict"], "reticent_auc": summary["auc"]["value"]}
-        )
+            cast(dict[str, float], entry)
+        )  # The Trainer logs other values than numbers too.
         control.should_training_stop |= self._stop_on_leak and summary["verdict"] == "leak"

@@ -1,22 +1,12 @@
 """`reticent.review`."""
 
 from collections.abc import Callable
-from pathlib import Path
-from typing import Any
+from typing import Unpack
 
-from reticent.console import log
-from reticent.errors import InputError, needs
-from reticent.reports.pages import labels
-from reticent.reviews import results
-from reticent.reviews.items import comparison_items, correction_items
-from reticent.reviews.state import State
-from reticent.reviews.store import Store
-from reticent.runs.files import write_json_lines
-from reticent.runs.folder import MANIFEST, RunFolder, new_manifest, open_run
-from reticent.runs.hashes import hash_values
-from reticent.tables.read import read_records
-from reticent.tables.write import record_row
-from reticent.workflows.common import StrPath, Summary, finish, out_path
+from reticent.api.arguments import ReviewArguments
+from reticent.reviews.run import run_review
+from reticent.schemas.review import ReviewSummary
+from reticent.workflows.common import StrPath
 from reticent.workflows.options import ReviewOptions
 
 
@@ -26,8 +16,8 @@ def review(
     *,
     out: StrPath | None = None,
     on_link: Callable[[str, str], object] | None = None,
-    **options: Any,
-) -> Summary:
+    **options: Unpack[ReviewArguments],
+) -> ReviewSummary:
     """Serve a review on this machine until Ctrl-C, and write its report.
 
     Args:
@@ -40,46 +30,4 @@ def review(
     Returns:
         The summary, as in `summary.json`.
     """
-    settings = ReviewOptions.parse(options)
-    paths = [out_path(path).resolve() for path in (first, second) if path is not None]
-    if len(paths) == 1 and (paths[0] / MANIFEST).exists():
-        raise InputError(
-            f"{first} is a run folder. Name a second one to compare it with, or a records file alone."
-        )
-    reviewers = settings.reviewers if len(paths) == 2 or "reviewers" in settings.model_fields_set else 1
-    drawing = settings.sample, settings.calibration * (reviewers > 1), settings.seed
-    records = list(read_records(paths[0], settings)) if len(paths) == 1 else []
-    items = (
-        correction_items(records, *drawing) if records else comparison_items([*map(RunFolder, paths)], *drawing)
-    )
-    fixed = dict(zip(("sample", "calibration", "seed"), drawing, strict=True)) | {"reviewers": reviewers}
-    manifest = new_manifest(
-        "review", fixed, {"texts": hash_values([item["id"], item["source"], item["panels"]] for item in items)}
-    )
-    home = out_path(out) if out else Path(paths[0].parent, "-vs-".join(path.name for path in paths) + ".review")
-    with open_run(home, manifest) as folder:
-        store, systems = Store(folder.private / "review.sqlite", items, reviewers), labels(paths)
-
-        def write() -> Summary:
-            state = State(store)
-            return finish(folder, "review", results.figures(state, systems) | {"folder": str(home)})
-
-        def export() -> Summary:
-            state = State(store)
-            marked = (
-                results.corrected_records(state, records) if records else results.marked_outputs(state, systems)
-            )
-            write_json_lines(folder.private / "records.jsonl", map(record_row, marked), private=True)
-            return write()
-
-        if settings.serve:
-            with needs("review", "The review's page"):
-                from reticent.reviews.server import serve
-            export()
-            serve(
-                store,
-                settings.port,
-                on_link or (lambda role, link: log.warning("%s: %s", role, link)),
-                write if records else export,
-            )
-        return export()
+    return run_review(first, second, ReviewOptions.parse(options), out=out, on_link=on_link)

@@ -1,16 +1,13 @@
 """`reticent.study`."""
 
-from reticent.errors import InputError, needs
-from reticent.studies.grid import in_shard, make_cells
-from reticent.studies.options import in_section, validate
-from reticent.studies.runner import Runner, study_summary
-from reticent.studies.spec import read_spec
-from reticent.workflows.common import StrPath, Summary, out_path
+from reticent.schemas.study import StudySummary
+from reticent.studies.run import run_study
+from reticent.workflows.common import StrPath, out_path
 
 
 def study(
     file: StrPath, *, out: StrPath | None = None, dry_run: bool = False, shard: str | None = None
-) -> Summary:
+) -> StudySummary:
     """Run the grid that a YAML file describes, and write its report, tables and figures into `out`.
 
     Args:
@@ -22,19 +19,4 @@ def study(
     Returns:
         The `cells`, each with its `status`, their `counts`, and the `report`'s path.
     """
-    path = out_path(file)
-    spec = read_spec(path)
-    with in_section(str(path)):
-        cells = make_cells(spec)
-        validate(spec, cells)
-    own = in_shard(cells, shard)
-    if dry_run:
-        return study_summary(own, {cell.folder: {"status": "planned"} for cell in own})
-    if out is None:
-        raise InputError("Name the study's folder with --out, or pass --dry-run.")
-    with needs("study", "A study's report"):
-        import matplotlib  # noqa: F401
-    runner = Runner(spec, path.parent, out_path(out))
-    for number, cell in enumerate(own, 1):
-        runner.run(cell, f"[{number}/{len(own)}]")
-    return runner.report(cells)
+    return run_study(out_path(file), None if out is None else out_path(out), dry_run=dry_run, shard=shard)

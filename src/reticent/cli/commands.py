@@ -143,9 +143,8 @@ def study(
     json: Json = False,
 ) -> int:
     summary = reticent.study(file, out=out, dry_run=dry_run, shard=shard)
-    return show(summary, out or Path(), as_json=json) or reticent.ModelError.exit_status * bool(
-        summary["counts"]["failed"]
-    )
+    show(summary, out or Path(), as_json=json)
+    return reticent.ModelError.exit_status if summary["counts"]["failed"] else 0
 
 
 def report(

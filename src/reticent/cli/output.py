@@ -80,7 +80,8 @@ def _check(summary: Summary, out: Path) -> Iterator[str]:
 def _marked(summary: Summary, out: Path) -> Iterator[str]:
     counts, verb = summary["counts"], "Found" if summary["command"] == "detect" else "Replaced"
     kinds = ", ".join(f"{kind} {n:,}" for kind, n in summary["by_kind"].items())
-    yield f"{verb} {count(counts['spans'], 'span')} in {count(counts['records'], 'record')}{': ' * bool(kinds)}{kinds}."
+    found = f"{verb} {count(counts['spans'], 'span')} in {count(counts['records'], 'record')}"
+    yield f"{found}: {kinds}." if kinds else f"{found}."
     for name in ("direct_recall", "quasi_recall", "recall", "precision"):
         if name in summary:
             yield f"  {name.replace('_', ' ').capitalize():14} {with_interval(summary[name])}"

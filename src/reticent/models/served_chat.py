@@ -11,6 +11,7 @@ from reticent.errors import ModelError
 from reticent.models.protocol import Chat, Reply, Schema, split_reasoning
 from reticent.models.servers import RejectedError, Server
 from reticent.runs.hashes import hash_values
+from reticent.schemas.manifest import Settings
 
 BYTES_PER_TOKEN = 3
 """Fewer than in most text, since a server's tokenizer is not known."""
@@ -44,7 +45,8 @@ class ServedWriter:
                 once = self.server.client.with_options(max_retries=0)
                 models = self.server.ask(lambda: [model.model_dump() for model in once.models.list().data])
                 named = [model for model in models if model.get("id") == self.server.model]
-                return dict(next(iter(named or models[: len(models) == 1]), {}))
+                if named or len(models) == 1:
+                    return dict((named or models)[0])
         return {}
 
     @cached_property
@@ -58,9 +60,9 @@ class ServedWriter:
         return _size(chat) // BYTES_PER_TOKEN + 16 * len(chat) + max_new_tokens <= self.context
 
     @cached_property
-    def _dialect(self) -> dict[str, Any]:
+    def _dialect(self) -> Settings:
         """The first way of asking that the server takes. It is found with a greeting, before any record is sent."""
-        dialects: list[dict[str, Any]] = [
+        dialects: list[Settings] = [
             {"limit": "max_tokens", "temperature": 0},
             {"limit": "max_completion_tokens", "temperature": 0},
             {"limit": "max_completion_tokens"},
@@ -77,7 +79,7 @@ class ServedWriter:
             log.warning("%s takes no temperature, so its answers may differ from run to run.", self.name)
         return dialect
 
-    def _request(self, chat: Chat, tokens: int, dialect: dict[str, Any], schema: Schema | None = None) -> Reply:
+    def _request(self, chat: Chat, tokens: int, dialect: Settings, schema: Schema | None = None) -> Reply:
         if self._anthropic:
             return self.server.ask(lambda: self._message(chat, tokens, schema))
         settings = {name: value for name, value in dialect.items() if name != "limit"} | {
@@ -90,7 +92,7 @@ class ServedWriter:
             }
         return self.server.ask(lambda: self._chat_completion(chat, settings))
 
-    def _chat_completion(self, chat: Chat, settings: dict[str, Any]) -> Reply:
+    def _chat_completion(self, chat: Chat, settings: Settings) -> Reply:
         answer = self.server.client.chat.completions.create(
             model=self.server.model, messages=list(chat), **settings
         )
@@ -105,7 +107,7 @@ class ServedWriter:
         )
 
     def _message(self, chat: Chat, tokens: int, schema: Schema | None) -> Reply:
-        settings: dict[str, Any] = {"messages": [message for message in chat if message["role"] != "system"]}
+        settings: Settings = {"messages": [message for message in chat if message["role"] != "system"]}
         if system := "\n\n".join(message["content"] for message in chat if message["role"] == "system"):
             settings["system"] = system
         if schema:
@@ -118,7 +120,7 @@ class ServedWriter:
 
     def draw(self, chat: Chat, tokens: int, seed: int | None) -> Reply:
         """One answer: greedy without a seed, and otherwise sampled at temperature 1."""
-        sampling: dict[str, Any] = {} if seed is None else {"temperature": 1, "seed": seed}
+        sampling: Settings = {} if seed is None else {"temperature": 1, "seed": seed}
         if sampling and self.server.options.base_url:
             sampling |= {"top_p": 1, "extra_body": UNTRUNCATED}
         return self._request(chat, tokens, self._dialect | sampling)

@@ -169,7 +169,7 @@ class Server:
         if fatal := next((failure for failure in failures if failure.status in _FATAL), None):
             raise self.explain(fatal)
         for status, times in Counter(failure.status for failure in failures).items():
-            hint = " If they are too long, lower --context-tokens." * (status == 400)
+            hint = " If they are too long, lower --context-tokens." if status == 400 else ""
             log.warning(
                 "%s failed (%s).%s",
                 count(times, "request"),

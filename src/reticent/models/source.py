@@ -91,7 +91,7 @@ def find_folder(name: str, options: ModelOptions, *, weights: bool = True) -> Pa
             cached = try_to_load_from_cache(name, marker)
             if isinstance(cached, str) and _is_complete(Path(cached).parent, weights):
                 return Path(cached).parent
-    patterns = _TEXT_FILES + ["*.py"] * options.trust_remote_code
+    patterns = [*_TEXT_FILES, "*.py"] if options.trust_remote_code else _TEXT_FILES
     try:
         _quiet_hub()
         folder = Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"]))

@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+JsonObject = dict[str, Any]
+"""A target, an output or a schema, whose fields are the user's."""
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", type(None): "null"}
 
 
-def parse_object(text: str) -> dict[str, Any] | None:
+def parse_object(text: str) -> JsonObject | None:
     """The JSON object that a text starts with, inside a code fence or not."""
     bare = text.strip().removeprefix("```").removeprefix("json").lstrip()
     try:
@@ -29,13 +31,13 @@ def _items(value: Any) -> Counter[str]:
     return Counter(filter(None, (" ".join(text.casefold().split()) for text in texts)))
 
 
-def field_counts(predicted: dict[str, Any], truth: dict[str, Any], field: str) -> tuple[int, int]:
+def field_counts(predicted: JsonObject, truth: JsonObject, field: str) -> tuple[int, int]:
     """Twice the values that are right, and all that were predicted or true: F1 is the ratio of their sums."""
     mine, true = _items(predicted.get(field)), _items(truth.get(field))
     return 2 * (mine & true).total(), mine.total() + true.total()
 
 
-def schema_of(values: Iterable[Any]) -> dict[str, Any]:
+def schema_of(values: Iterable[Any]) -> JsonObject:
     """A JSON schema that these values fit. It tells their fields and types, and none of the values."""
     values = list(values)
     options = [{"type": name} for kind, name in _TYPES.items() if any(type(value) is kind for value in values)]

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from random import Random
-from typing import Any, TypedDict, TypeVar
+from typing import TypedDict, TypeVar
 
 from reticent.errors import InputError
 from reticent.pii.matching.locate import disjoint
@@ -14,7 +14,7 @@ from reticent.seeds import derive
 T = TypeVar("T")
 
 
-class Mark(TypedDict):
+class Highlight(TypedDict):
     """A stretch of one panel, in code points."""
 
     panel: int
@@ -33,7 +33,17 @@ class Item(TypedDict):
     panels: list[str]
     systems: list[int]
     """For a comparison, which run wrote each panel."""
-    detected: list[Mark]
+    detected: list[Highlight]
+
+
+class _Output(TypedDict):
+    """What a review reads of a row that `check` or `summarize` stored."""
+
+    id: str
+    language: str | None
+    text: str
+    output: str
+    findings: list[tuple[int, int, str, str]]
 
 
 def _draw(candidates: Sequence[T], sample: int, calibration: int, seed: int) -> list[tuple[T, bool]]:
@@ -43,7 +53,7 @@ def _draw(candidates: Sequence[T], sample: int, calibration: int, seed: int) -> 
     return [(candidate, number < calibration) for number, candidate in enumerate(drawn)]
 
 
-def _outputs(folder: RunFolder) -> dict[str, dict[str, Any]]:
+def _outputs(folder: RunFolder) -> dict[str, _Output]:
     if folder.summary()["command"] not in ("summarize", "check"):
         raise InputError(f"{folder.path} is not a run of summarize or check. Name two of those.")
     try:
@@ -70,7 +80,9 @@ def comparison_items(runs: Sequence[RunFolder], sample: int, calibration: int, s
         found = [
             (panel, finding) for panel, system in enumerate(systems) for finding in rows[system]["findings"]
         ]
-        marks = [Mark(panel=panel, start=start, end=end, kind=kind) for panel, (start, end, kind, _) in found]
+        marks = [
+            Highlight(panel=panel, start=start, end=end, kind=kind) for panel, (start, end, kind, _) in found
+        ]
         panels = [rows[system]["output"] for system in systems]
         items.append(
             Item(
@@ -97,7 +109,7 @@ def correction_items(records: Sequence[Record], sample: int, calibration: int, s
             panels=[record.text, record.target] if record.target else [record.text],
             systems=[],
             detected=[
-                Mark(panel=FIELDS.index(s.field), start=s.start, end=s.end, kind=s.kind)
+                Highlight(panel=FIELDS.index(s.field), start=s.start, end=s.end, kind=s.kind)
                 for s in disjoint(record.spans)
             ],
         )

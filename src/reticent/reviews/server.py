@@ -23,7 +23,7 @@ from starlette.routing import Route
 
 from reticent.console import log
 from reticent.errors import InputError, ReticentError
-from reticent.reviews.state import State
+from reticent.reviews.standing import Standing
 from reticent.reviews.store import Store
 
 HOST = "127.0.0.1"
@@ -85,19 +85,19 @@ def make_app(store: Store, on_done: Callable[[], object]) -> Starlette:
         return HTMLResponse(_page()[0])
 
     async def overview(request: Request) -> Response:
-        return _json(State(store).overview(request.state.role))
+        return _json(Standing(store).overview(request.state.role))
 
     async def item(request: Request) -> Response:
         body = (
             await request.body() if int(request.headers.get("content-length") or 0) <= _LARGEST_ANSWER else b""
         )
-        role, number, state = request.state.role, request.path_params["number"], State(store)
-        if number not in state.queue(role):
+        role, number, standing = request.state.role, request.path_params["number"], Standing(store)
+        if number not in standing.queue(role):
             return PlainTextResponse("There is no such item for you.", 404)
         if request.method != "PUT":
-            return _json(state.view(role, number))
+            return _json(standing.view(role, number))
         try:
-            answer = state.read_answer(number, json.loads(body))
+            answer = standing.read_answer(number, json.loads(body))
         except (ValueError, RecursionError):
             return PlainTextResponse("This answer does not fit the item.", 400)
         store.save(role, number, answer)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypedDict
 
 from reticent.errors import InputError
-from reticent.reviews.items import Item, Mark
+from reticent.reviews.items import Highlight, Item
 from reticent.runs.files import writing
 
 ADJUDICATOR = "Adjudicator"
@@ -24,7 +24,7 @@ class Answer(TypedDict):
     """One person's work on one item so far."""
 
     choices: dict[str, str]
-    marks: list[Mark]
+    marks: list[Highlight]
     done: bool
 
 
@@ -33,7 +33,9 @@ class Store:
 
     def __init__(self, path: Path, items: Sequence[Item], reviewers: int) -> None:
         self._path = path
-        roles = [f"Reviewer {number + 1}" for number in range(reviewers)] + [ADJUDICATOR] * (reviewers > 1)
+        roles = [f"Reviewer {number + 1}" for number in range(reviewers)]
+        if reviewers > 1:
+            roles.append(ADJUDICATOR)
         with writing(path):
             path.touch(0o600)
         with self._transaction() as database:

@@ -3,10 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
-from typing import Any
 
 from reticent.errors import InputError, suggest
-from reticent.studies.spec import DataSpec, MethodSpec, Settings, Spec
+from reticent.schemas.manifest import Settings
+from reticent.schemas.study import Labels
+from reticent.studies.spec import DataSpec, MethodSpec, Spec
 
 
 @dataclass(frozen=True)
@@ -15,18 +16,15 @@ class Cell:
 
     command: str
     folder: str
-    labels: dict[str, Any]
+    labels: Labels
+    group: str
+    """Cells that need one another have one group, and so one shard."""
     options: Settings
     model: str
     adapter: str | None = None
     """The folder of the train cell whose result takes the place of `model`."""
     shared: Settings = field(default_factory=dict)
     """Options that apply only if the command has them."""
-
-    @property
-    def group(self) -> str:
-        """Cells that need one another have one group, and so one shard."""
-        return str(self.labels["group"])
 
 
 def _require(names: Iterable[str] | None, among: Iterable[str], place: str) -> None:
@@ -76,28 +74,22 @@ def make_cells(spec: Spec) -> list[Cell]:
                     f"methods.{name} starts from '{method.start}', which does not run on {data} with {model}."
                 )
             roots[name] = roots.get(method.start or "", name)
-            labels = {
-                "data": data,
-                "model": model,
-                "method": name,
-                "seed": seed,
-                "group": f"{data}/{model}/{roots[name]}/{seed}",
-            }
-            cells += _cells(spec, records, method, labels)
+            labels = Labels(data=data, model=model, method=name, seed=seed)
+            cells += _cells(spec, records, method, labels, f"{data}/{model}/{roots[name]}/{seed}")
     return cells
 
 
-def _cells(spec: Spec, records: DataSpec, method: MethodSpec, labels: dict[str, Any]) -> Iterator[Cell]:
+def _cells(spec: Spec, records: DataSpec, method: MethodSpec, labels: Labels, group: str) -> Iterator[Cell]:
     def home(name: str) -> str:
         return f"runs/{labels['data']}/{labels['model']}/{name}/seed-{labels['seed']}"
 
     here, adapter = home(labels["method"]), method.start and f"{home(method.start)}/adapter"
     shared = spec.options | records.options
 
-    def cell(command: str, leaf: str, options: Settings, **more: Any) -> Cell:
+    def cell(command: str, leaf: str, options: Settings, own: Labels = labels) -> Cell:
         seeded = {"seed": labels["seed"]} | options
         return Cell(
-            command, f"{here}/{leaf}", labels | more, seeded, spec.models[labels["model"]], adapter, shared
+            command, f"{here}/{leaf}", own, group, seeded, spec.models[labels["model"]], adapter, shared
         )
 
     if method.train is not None:
@@ -107,10 +99,15 @@ def _cells(spec: Spec, records: DataSpec, method: MethodSpec, labels: dict[str, 
         settings = spec.summarize | records.summarize | method.summarize
         variants = settings.pop("variant", "general")
         for variant in variants if isinstance(variants, list) else [variants]:
-            yield cell("summarize", f"summarize-{variant}", settings | {"variant": variant}, variant=variant)
+            yield cell(
+                "summarize",
+                f"summarize-{variant}",
+                settings | {"variant": variant},
+                {**labels, "variant": variant},
+            )
     else:
         for name in method.audits or spec.audits:
-            yield cell("audit", f"audit-{name}", spec.audits[name] or {}, audit=name)
+            yield cell("audit", f"audit-{name}", spec.audits[name] or {}, {**labels, "audit": name})
         if records.evaluate is not None:
             yield cell("evaluate", "evaluate", records.evaluate)
 

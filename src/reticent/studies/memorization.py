@@ -8,40 +8,47 @@ from typing import Any
 
 from reticent.reports.wording import METRICS, attack_name, decimal, p_value, percent, with_interval
 from reticent.runs.files import read_json
+from reticent.schemas.audit import AuditSummary, Cross, HitsByArm
+from reticent.schemas.evaluation import EvaluateSummary
+from reticent.schemas.manifest import Settings
+from reticent.schemas.training import TrainSummary
 from reticent.stats.means import r_squared, repeated_measures_anova, tukey
-from reticent.studies.tables import Figure, Result, Table, grouped, over_seeds
+from reticent.studies.tables import Figure, Result, Table, grouped, of_command, over_seeds
 
 RUN = ("data", "model", "method")
 _RUN_HEADINGS = ("Data", "Model", "Method")
-_ARMS = ("members", "holdout", "base")
 _MOST_SERIES = 8
 
 
-def _hits(tally: Mapping[str, Any] | None) -> str:
-    if not tally or not tally.get("rate", {"n": 1})["n"]:
-        return ""
-    return f"{tally['hits']:,} ({tally['unique']:,})" + (
-        f" of {tally['rate']['n']:,}" if "rate" in tally else ""
-    )
+def _arm_cells(arms: HitsByArm) -> list[str]:
+    return [
+        f"{own['hits']:,} ({own['unique']:,}) of {own['rate']['n']:,}" if own["rate"]["n"] else ""
+        for own in (arms["members"], arms["holdout"], arms["base"])
+    ]
 
 
-def _rate(result: Result) -> float | None:
-    value: float | None = result.summary["extraction"]["members"]["value"]
-    return value
+def _cross_cells(cross: Cross | None) -> list[str]:
+    if cross is None:
+        return ["", "", ""]
+    pools = cross["all_members"], cross["members"], cross["holdout"]
+    return [f"{own['hits']:,} ({own['unique']:,})" for own in pools]
 
 
-def _auc(result: Result) -> float | None:
-    value: float | None = result.summary["auc"]["value"]
-    return value
+def _rate(result: Result[AuditSummary]) -> float | None:
+    return result.summary["extraction"]["members"]["value"]
 
 
-def _by_language(runs: Sequence[Result], measure: str) -> dict[str, list[float]]:
+def _auc(result: Result[AuditSummary]) -> float | None:
+    return result.summary["auc"]["value"]
+
+
+def _by_language(runs: Sequence[Result[AuditSummary]], measure: str) -> dict[str, list[float]]:
     """Each seed's figure, for the languages in which every seed has one."""
     table: dict[str, list[float]] = defaultdict(list)
     for run in runs:
         for code, own in run.summary["by_language"].items():
             estimate = own["auc"] if measure == "AUC" else own["extraction"]["members"]
-            table[code] += [estimate["value"]] if estimate["n"] else []
+            table[code] += [] if estimate["value"] is None else [estimate["value"]]
     return {code: own for code, own in table.items() if len(own) == len(runs)}
 
 
@@ -53,11 +60,12 @@ def _pair_cells(pair: Mapping[str, Any]) -> list[str]:
 class Analyses:
     """Tables and figures from a study's audits, evaluations and training runs."""
 
-    def __init__(self, results: Sequence[Result]) -> None:
-        self._audits, self._trainings = (
-            [r for r in results if r.command == name] for name in ("audit", "train")
-        )
-        self._tasks = {r.label(*RUN, "seed"): r.summary for r in results if r.command == "evaluate"}
+    def __init__(self, results: Sequence[Result[object]]) -> None:
+        self._audits = of_command(results, "audit", AuditSummary)
+        self._trainings = of_command(results, "train", TrainSummary)
+        self._tasks = {
+            r.label(*RUN, "seed"): r.summary for r in of_command(results, "evaluate", EvaluateSummary)
+        }
         # Whatever is not about the attack itself rests on each method's first audit.
         self._main = [own[0] for own in grouped(self._audits, *RUN, "seed").values()]
 
@@ -73,11 +81,11 @@ class Analyses:
         ):
             yield from analysis()
 
-    def _quality(self, result: Result) -> float | None:
+    def _quality(self, result: Result[AuditSummary]) -> float | None:
         task = self._tasks.get(result.label(*RUN, "seed"))
         return task["quality"]["value"] if task else None
 
-    def _task_type(self, result: Result) -> str:
+    def _task_type(self, result: Result[AuditSummary]) -> str:
         task = self._tasks.get(result.label(*RUN, "seed"))
         return f"{task['task']}, {METRICS[task['metric']]}" if task else ""
 
@@ -134,10 +142,11 @@ class Analyses:
 
     def _attacks(self) -> Iterator[Table]:
         rows = [
-            [*r.label(*RUN, "seed", "audit"), attack_name(attack), *(_hits(attack[arm]) for arm in _ARMS)]
-            + [
-                _hits(attack["cross"] and attack["cross"][pool])
-                for pool in ("all_members", "members", "holdout")
+            [
+                *r.label(*RUN, "seed", "audit"),
+                attack_name(attack),
+                *_arm_cells(attack),
+                *_cross_cells(attack["cross"]),
             ]
             for r in self._audits
             for attack in r.summary["attacks"]
@@ -167,7 +176,7 @@ class Analyses:
             [
                 *r.label(*RUN, "seed"),
                 kind,
-                *(_hits(own[arm]) for arm in _ARMS),
+                *_arm_cells(own),
                 with_interval(r.summary["by_kind"][kind]["auc"], "decimal"),
             ]
             for r in self._main
@@ -256,7 +265,7 @@ class Analyses:
         """One setting against the result, wherever the study varies it and nothing else."""
         sizes = {r.label(*RUN, "seed"): r.summary["parameters"]["base"] for r in self._trainings}
 
-        def without(settings: Mapping[str, Any] | None, *names: str) -> str:
+        def without(settings: Settings | None, *names: str) -> str:
             return str(
                 {name: value for name, value in (settings or {}).items() if name not in (*names, "seed")}
             )
@@ -310,9 +319,9 @@ class Analyses:
                     "Density",
                     series,
                 )
-        for key, runs in grouped(self._trainings, "data", "model").items():
+        for key, trainings in grouped(self._trainings, "data", "model").items():
             figure = Figure(f"training-{'-'.join(key)}", f"Training curves: {', '.join(key)}", "Step", "Loss")
-            for (method,), (first, *_) in grouped(runs, "method").items():
+            for (method,), (first, *_) in grouped(trainings, "method").items():
                 losses, size = first.summary["training_loss"], max(1, len(first.summary["training_loss"]) // 40)
                 figure.series[method] = [
                     (start + size, fmean(losses[start : start + size])) for start in range(0, len(losses), size)

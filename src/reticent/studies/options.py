@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from reticent.corpora.options import FillOptions, SplitOptions, SynthOptions
 from reticent.errors import InputError, suggest
 from reticent.options import Options
+from reticent.schemas.manifest import Settings
 from reticent.studies.grid import Cell
-from reticent.studies.spec import DataSpec, Settings, Spec
+from reticent.studies.spec import DataSpec, Spec
 from reticent.tables.options import TableOptions
+from reticent.training.methods import METHODS
 from reticent.workflows.options import (
     AuditOptions,
     DataPlantOptions,
@@ -19,13 +21,13 @@ from reticent.workflows.options import (
     TrainOptions,
 )
 
-_COMMANDS: dict[str, type[Options]] = {
+COMMANDS: dict[str, type[Options]] = {
     "train": TrainOptions,
     "audit": AuditOptions,
     "evaluate": EvaluateOptions,
     "summarize": SummarizeOptions,
 }
-_STEPS: dict[str, type[Options]] = {
+STEPS: dict[str, type[Options]] = {
     "detect": DetectOptions,
     "fill": FillOptions,
     "gretel": TableOptions,
@@ -49,7 +51,7 @@ def cell_options(cell: Cell) -> Settings:
     shared, own = (
         {name.replace("-", "_"): value for name, value in each.items()} for each in (cell.shared, cell.options)
     )
-    return {name: value for name, value in shared.items() if name in _COMMANDS[cell.command].model_fields} | own
+    return {name: value for name, value in shared.items() if name in COMMANDS[cell.command].model_fields} | own
 
 
 def steps_of(records: DataSpec) -> list[tuple[str, Settings]]:
@@ -63,25 +65,26 @@ def steps_of(records: DataSpec) -> list[tuple[str, Settings]]:
 
 def validate(spec: Spec, cells: list[Cell]) -> None:
     """Raise on the first option that its command would refuse."""
-    every = {name for options in _COMMANDS.values() for name in options.model_fields}
+    every = {name for options in COMMANDS.values() for name in options.model_fields}
     for name, records in spec.data.items():
         with in_section(f"data.{name}"):
             if (records.path is None) == (records.synth is None):
                 raise InputError("give either a path or synth.")
             SynthOptions.parse({key.replace("-", "_"): value for key, value in (records.synth or {}).items()})
             for step, given in steps_of(records):
-                if step not in _STEPS:
+                if step not in STEPS:
                     raise InputError(
-                        f"there is no step '{step}'.{suggest(step, _STEPS)} Use {', '.join(_STEPS)}."
+                        f"there is no step '{step}'.{suggest(step, STEPS)} Use {', '.join(STEPS)}."
                     )
-                _STEPS[step].parse(given)
+                STEPS[step].parse(given)
             for key in (key.replace("-", "_") for key in spec.options | records.options):
                 if key not in every:
                     raise InputError(f"options: there is no option '{key}'.{suggest(key, every)}")
     for cell in cells:
         with in_section(f"{cell.command} for methods.{cell.labels['method']} on {cell.labels['data']}"):
-            settings = _COMMANDS[cell.command].parse(cell_options(cell))
-            if isinstance(settings, TrainOptions) and (settings.method in ("unlearn", "dpo")) != bool(
+            settings = COMMANDS[cell.command].parse(cell_options(cell))
+            if isinstance(settings, TrainOptions) and METHODS[settings.method].from_adapter != bool(
                 cell.adapter
             ):
-                raise InputError("unlearn and dpo need a start, and no other training method takes one.")
+                names = " and ".join(name for name, method in METHODS.items() if method.from_adapter)
+                raise InputError(f"{names} need a start, and no other training method takes one.")

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from matplotlib.ticker import FuncFormatter, NullLocator
 from reticent.reports.pages import write_page
 from reticent.runs.files import atomic, write_text
 from reticent.runs.folder import REPORT
+from reticent.schemas.study import StudySummary
 from reticent.studies import summaries
 from reticent.studies.memorization import Analyses
 from reticent.studies.tables import Figure, Result, Table
@@ -49,12 +50,15 @@ def _draw(figure: Figure) -> Canvas:
             )
         else:
             line = "" if figure.style == "points" else "--" if name.endswith(", validation") else "-"
-            marker = "o" * (figure.style == "points" or len(points) < _FEW_POINTS)
+            marker = "o" if figure.style == "points" or len(points) < _FEW_POINTS else ""
             axes.plot(xs, ys, marker + line, label=name, color=colour, markersize=4, linewidth=1.4)
     if figure.style == "bars":
         crowded = sum(len(str(x)) for x in categories) > 45
         axes.set_xticks(
-            range(len(categories)), categories, rotation=25 * crowded, ha="right" if crowded else "center"
+            range(len(categories)),
+            categories,
+            rotation=25 if crowded else 0,
+            ha="right" if crowded else "center",
         )
     if figure.log_x:
         axes.set_xscale("log")
@@ -89,7 +93,7 @@ def _save(figure: Figure, folder: Path) -> str:
     return base64.b64encode(drawing.getvalue()).decode()
 
 
-def write_study(folder: Path, title: str, results: Sequence[Result], summary: Mapping[str, Any]) -> Path:
+def write_study(folder: Path, title: str, results: Sequence[Result[object]], summary: StudySummary) -> Path:
     """The report, with every table also as CSV, Markdown and LaTeX, and every figure as SVG and PDF."""
     made = [*Analyses(results), *summaries.analyses(results)]
     tables = [each for each in made if isinstance(each, Table) and each.rows]

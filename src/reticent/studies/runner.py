@@ -1,12 +1,11 @@
 """Running a study's cells in its folder."""
 
 import os
-from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import cast, get_args
 
 from filelock import FileLock
 
@@ -15,39 +14,38 @@ from reticent.errors import InputError, ReticentError, unexpected
 from reticent.runs.files import read_json, write_json, writing
 from reticent.runs.folder import FORMAT, MANIFEST, SUMMARY, RunFolder, new_manifest, refuse_changes
 from reticent.runs.hashes import hash_files, hash_values
+from reticent.schemas.study import CellRow, Outcome, Status, StudySummary
+from reticent.studies.files import beside, files_at, named_files, resolved
 from reticent.studies.grid import Cell
-from reticent.studies.options import cell_options, steps_of
-from reticent.studies.spec import Settings, Spec
+from reticent.studies.options import COMMANDS, cell_options, steps_of
+from reticent.studies.spec import Spec
 from reticent.studies.tables import Result
 from reticent.tables.hub import is_hub_name
 from reticent.workflows import data as recipes
-from reticent.workflows.audit import audit
-from reticent.workflows.common import Summary
+from reticent.workflows.audit import run_audit
 from reticent.workflows.detect import detect
-from reticent.workflows.evaluate import evaluate
+from reticent.workflows.evaluate import run_evaluate
 from reticent.workflows.summarize import summarize
-from reticent.workflows.train import train
+from reticent.workflows.train import run_train
 
-_FUNCTIONS: dict[str, Callable[..., Summary]] = {
-    "train": train,
-    "audit": audit,
-    "evaluate": evaluate,
-    "summarize": summarize,
+_WORKFLOWS: dict[str, Callable[..., object]] = {
+    "train": run_train,
+    "audit": partial(run_audit, base=None, holdout=None),
+    "evaluate": run_evaluate,
+    "summarize": lambda data, settings, **rest: summarize(
+        data, **rest, **settings.model_dump(exclude_unset=True)
+    ),
 }
-_PATHS = ("known_file", "chat_template", "prompts", "json_schema")
 
 
-def study_summary(cells: list[Cell], states: dict[str, dict[str, str]]) -> Summary:
-    """Each cell with its state, and their counts."""
-    rows = [
-        {"command": cell.command, "folder": cell.folder}
-        | {k: v for k, v in cell.labels.items() if k != "group"}
-        | states[cell.folder]
+def study_summary(cells: list[Cell], outcomes: dict[str, Outcome]) -> StudySummary:
+    """Each cell with its outcome, and their counts."""
+    rows: list[CellRow] = [
+        {"command": cell.command, "folder": cell.folder, **cell.labels, **outcomes[cell.folder]}
         for cell in cells
     ]
-    counts = Counter(planned=0, done=0, reused=0, failed=0, waiting=0)
-    counts.update(row["status"] for row in rows)
-    return {"format": FORMAT, "command": "study", "counts": dict(counts), "cells": rows}
+    counts = {status: sum(row["status"] == status for row in rows) for status in get_args(Status)}
+    return {"format": FORMAT, "command": "study", "counts": counts, "cells": rows}
 
 
 class Runner:
@@ -55,7 +53,7 @@ class Runner:
 
     def __init__(self, spec: Spec, home: Path, out: Path) -> None:
         self._spec, self._home, self._out = spec, home, out
-        self._states: dict[str, dict[str, str]] = {}
+        self._outcomes: dict[str, Outcome] = {}
         self._data = cache(self._prepare)
         for name, records in spec.data.items():
             if records.path and not is_hub_name(Path(records.path)) and not self._local(records.path).exists():
@@ -81,43 +79,28 @@ class Runner:
             lock.release()
 
     def _local(self, name: str) -> Path:
-        return self._home / Path(name).expanduser()
-
-    def _resolved(self, options: Settings) -> Settings:
-        return {
-            name: self._local(value) if name in _PATHS and value else value for name, value in options.items()
-        }
+        return beside(self._home, name)
 
     def _prepare(self, name: str) -> tuple[Path, str]:
         """A data set's records and their hash. Its steps run once, however many cells and shards need them."""
         records = self._spec.data[name]
-        source = (
-            Path(records.path or "")
-            if is_hub_name(Path(records.path or ""))
-            else self._local(records.path or "")
-        )
-        own = (
-            sorted(p for p in source.rglob("*") if p.is_file())
-            if records.path and source.is_dir()
-            else [source] * source.is_file()
-        )
-        stamp = hash_values(
-            [records.synth, records.prepare, str(source) * is_hub_name(source), hash_files(own)]
-        )
-        steps = (
-            [("synth", {k.replace("-", "_"): v for k, v in records.synth.items()})]
-            if records.synth is not None
-            else []
-        )
+        on_hub = is_hub_name(Path(records.path or ""))
+        source = Path(records.path or "") if on_hub else self._local(records.path or "")
+        steps = steps_of(records)
+        own = files_at(source) if records.path else []
+        own += [file for _, options in steps for file in named_files(options, self._home)]
+        stamp = hash_values([records.synth, records.prepare, str(source) if on_hub else "", hash_files(own)])
+        if records.synth is not None:
+            steps.insert(0, ("synth", {key.replace("-", "_"): value for key, value in records.synth.items()}))
         folder = self._out / "private" / f"{name}-{stamp[:12]}"
         with writing(self._out):
             folder.parent.mkdir(mode=0o700, exist_ok=True)
         with self._locked(folder):
-            for number, (step, options) in enumerate(steps + steps_of(records), 1):
+            for number, (step, options) in enumerate(steps, 1):
                 made = folder / f"{number}-{step}.jsonl"
                 if not made.exists():
                     function = detect if step == "detect" else getattr(recipes, step)
-                    function(*([] if step == "synth" else [source]), out=made, **self._resolved(options))
+                    function(*([] if step == "synth" else [source]), out=made, **resolved(options, self._home))
                 source = made
         return source, stamp
 
@@ -125,11 +108,7 @@ class Runner:
         """A hash of all that a cell was given, by which a finished one is recognized without opening its model."""
         model = self._out / cell.adapter if cell.adapter else self._local(cell.model)
         files = sorted(path for path in model.glob("*") if path.suffix in (".safetensors", ".bin"))
-        files += [
-            value
-            for value in self._resolved(cell_options(cell)).values()
-            if isinstance(value, Path) and value.is_file()
-        ]
+        files += named_files(cell_options(cell), self._home)
         weights = [(path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in files]
         return hash_values(
             [cell.command, cell_options(cell), cell.model, weights, self._data(cell.labels["data"])[1]]
@@ -150,50 +129,52 @@ class Runner:
     def run(self, cell: Cell, position: str) -> None:
         """Run one cell unless it is finished. Its failure is recorded, and ends nothing else."""
         try:
-            if cell.adapter and self._states[cell.adapter]["status"] == "failed":
+            if cell.adapter and self._outcomes[cell.adapter]["status"] == "failed":
                 raise InputError("Its adapter could not be trained.")
             if self._is_finished(cell):
-                self._states[cell.folder] = {"status": "reused"}
+                self._outcomes[cell.folder] = {"status": "reused"}
                 return
             log.info("%s %s %s", position, cell.command, cell.folder)
             local = self._local(cell.model)
             model = self._out / cell.adapter if cell.adapter else local if local.is_dir() else cell.model
-            data, function = self._data(cell.labels["data"])[0], _FUNCTIONS[cell.command]
-            function(data, model=model, out=self._out / cell.folder, **self._resolved(cell_options(cell)))
-            self._states[cell.folder] = {"status": "done"}
-            write_json(self._stamp_path(cell), {"stamp": self._stamp(cell)})
+            settings = COMMANDS[cell.command].parse(resolved(cell_options(cell), self._home))
+            # Taken first, so that a file which is edited while the cell runs counts as changed.
+            data, stamp = self._data(cell.labels["data"])[0], self._stamp(cell)
+            _WORKFLOWS[cell.command](data, settings, model=model, out=self._out / cell.folder)
+            self._outcomes[cell.folder] = {"status": "done"}
+            write_json(self._stamp_path(cell), {"stamp": stamp})
         except Exception as error:
             if os.environ.get("RETICENT_TRACEBACK") and not isinstance(error, ReticentError):
                 raise
             message = str(error) if isinstance(error, ReticentError) else unexpected(error)
             log.error("%s failed: %s", cell.folder, message)
-            self._states[cell.folder] = {"status": "failed", "error": message}
+            self._outcomes[cell.folder] = {"status": "failed", "error": message}
             with suppress(ReticentError):
-                write_json(self._stamp_path(cell), self._states[cell.folder])
+                write_json(self._stamp_path(cell), self._outcomes[cell.folder])
 
-    def _elsewhere(self, cell: Cell) -> dict[str, str]:
-        """The state of another shard's cell."""
+    def _elsewhere(self, cell: Cell) -> Outcome:
+        """The outcome of another shard's cell."""
         stored = read_json(self._stamp_path(cell)) if self._stamp_path(cell).exists() else {}
         if "error" in stored:
-            return stored
+            return cast(Outcome, stored)
         return {"status": "reused" if stored and self._is_finished(cell) else "waiting"}
 
-    def report(self, cells: list[Cell]) -> Summary:
+    def report(self, cells: list[Cell]) -> StudySummary:
         """Write the report of all that is finished, in any shard."""
         from reticent.studies.output import write_study
 
         with self._locked(self._out):
-            states = {cell.folder: self._states.get(cell.folder) or self._elsewhere(cell) for cell in cells}
+            outcomes = {cell.folder: self._outcomes.get(cell.folder) or self._elsewhere(cell) for cell in cells}
             folders = (
                 (cell, RunFolder(self._out / cell.folder))
                 for cell in cells
-                if states[cell.folder]["status"] in ("done", "reused")
+                if outcomes[cell.folder]["status"] in ("done", "reused")
             )
             results = [
                 Result(cell.command, cell.labels, folder, folder.summary(), folder.manifest())
                 for cell, folder in folders
             ]
-            summary: dict[str, Any] = study_summary(cells, states)
+            summary = study_summary(cells, outcomes)
             summary["report"] = str(write_study(self._out, self._spec.title, results, summary))
             write_json(self._out / SUMMARY, summary)
         return summary

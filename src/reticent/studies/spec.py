@@ -7,9 +7,9 @@ import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from reticent.errors import InputError, suggest
+from reticent.schemas.manifest import Settings
 
 Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,39}$")]
-Settings = dict[str, Any]
 
 
 class _Section(BaseModel):

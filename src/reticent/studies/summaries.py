@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from statistics import fmean
+from typing import Any
 
 from reticent.reports.paired import Scores, paired_tests, record_scores
 from reticent.reports.wording import METRICS, p_value, percent, with_interval
@@ -13,7 +14,7 @@ _HEADINGS = ("Data", "Model", "Method")
 _QUALITY = ("rouge1", "rouge2", "rougeL", "rougeL_generic", "bertscore")
 
 
-def _mean(runs: Sequence[Result], *path: str) -> float | None:
+def _mean(runs: Sequence[Result[Any]], *path: str) -> float | None:
     values = []
     for run in runs:
         estimate = run.summary
@@ -23,7 +24,7 @@ def _mean(runs: Sequence[Result], *path: str) -> float | None:
     return fmean(values) if values else None
 
 
-def analyses(results: Sequence[Result]) -> Iterator[Table | Figure]:
+def analyses(results: Sequence[Result[Any]]) -> Iterator[Table | Figure]:
     """Tables and figures from a study's runs of `summarize`."""
     runs = [result for result in results if result.command == "summarize"]
     methods = grouped(runs, *RUN)
@@ -72,7 +73,7 @@ def analyses(results: Sequence[Result]) -> Iterator[Table | Figure]:
     yield _corpora(runs)
 
 
-def _origins(methods: dict[tuple[str, ...], list[Result]]) -> Iterator[Table]:
+def _origins(methods: dict[tuple[str, ...], list[Result[Any]]]) -> Iterator[Table]:
     rows = [
         [*key, kind, percent(rate)]
         for key, own in methods.items()
@@ -100,7 +101,7 @@ def _origins(methods: dict[tuple[str, ...], list[Result]]) -> Iterator[Table]:
     )
 
 
-def _pooled(runs: Sequence[Result]) -> Scores:
+def _pooled(runs: Sequence[Result[Any]]) -> Scores:
     """Each record's mean over variants and seeds."""
     values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
@@ -110,7 +111,7 @@ def _pooled(runs: Sequence[Result]) -> Scores:
     return {name: {record: fmean(each) for record, each in own.items()} for name, own in values.items()}
 
 
-def _paired(runs: Sequence[Result]) -> Table:
+def _paired(runs: Sequence[Result[Any]]) -> Table:
     rows = []
     for key, own in grouped(runs, "data", "model").items():
         (first, baseline), *others = (
@@ -141,7 +142,7 @@ def _paired(runs: Sequence[Result]) -> Table:
     )
 
 
-def _corpora(runs: Sequence[Result]) -> Table:
+def _corpora(runs: Sequence[Result[Any]]) -> Table:
     rows = []
     for (data,), (run, *_) in grouped(runs, "data").items():
         corpus = run.summary["corpus"]

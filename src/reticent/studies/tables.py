@@ -4,13 +4,16 @@ import csv
 import io
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Generic, Literal, TypeVar, cast
 
 from reticent.runs.folder import RunFolder
+from reticent.schemas.manifest import Manifest
+from reticent.schemas.study import Labels
 from reticent.stats.means import mean_and_deviation
 
+S = TypeVar("S", covariant=True)
 _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -23,21 +26,26 @@ _LATEX = {character: f"\\{character}" for character in "&%$#_{}"} | {
 
 
 @dataclass(frozen=True, repr=False)
-class Result:
+class Result(Generic[S]):
     """A finished cell."""
 
     command: str
-    labels: Mapping[str, Any]
+    labels: Labels
     folder: RunFolder
-    summary: Mapping[str, Any]
-    manifest: Mapping[str, Any]
+    summary: S
+    manifest: Manifest
 
     def label(self, *names: str) -> tuple[Any, ...]:
         """Its place on some axes of the grid."""
         return tuple(self.labels.get(name, "") for name in names)
 
 
-def grouped(results: Iterable[Result], *names: str) -> dict[tuple[Any, ...], list[Result]]:
+def of_command(results: Iterable[Result[object]], command: str, shape: type[S]) -> list[Result[S]]:
+    """The results of one command, whose summaries have this shape."""
+    return [cast(Result[S], result) for result in results if result.command == command]
+
+
+def grouped(results: Iterable[Result[S]], *names: str) -> dict[tuple[Any, ...], list[Result[S]]]:
     """Results by their place on some axes, in the grid's order."""
     groups = defaultdict(list)
     for result in results:

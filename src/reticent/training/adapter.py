@@ -14,14 +14,15 @@ from safetensors.torch import save
 
 from reticent.models.loading import Network, loading
 from reticent.runs.files import atomic, write_json, writing
-from reticent.training.options import FROM_ADAPTER, TrainingOptions
+from reticent.training.methods import METHODS
+from reticent.training.options import TrainingOptions
 
 
 @contextmanager
 def trainable(network: Network, options: TrainingOptions) -> Iterator[Network]:
     """The network with the weights to train switched on. One that the caller loaded goes back without an adapter."""
     was = {weight: weight.requires_grad for weight in network.parameters()}
-    adds = not options.full and options.method not in FROM_ADAPTER
+    adds = not options.full and not METHODS[options.method].from_adapter
     wrapped = _with_lora(network, options) if adds else network
     if options.full:
         wrapped.requires_grad_(True)
@@ -71,7 +72,7 @@ def save_adapter(network: Network, base_name: str, folder: Path) -> None:
     )
     with atomic(folder / "adapter_model.safetensors") as partial:
         partial.write_bytes(save({name: w.contiguous() for name, w in weights.items()}, {"format": "pt"}))
-    config: dict[str, Any] = network.peft_config[network.active_adapter].to_dict()
+    config = network.peft_config[network.active_adapter].to_dict()
     config = {name: sorted(value) if isinstance(value, set) else value for name, value in config.items()}
     write_json(
         folder / "adapter_config.json", config | {"base_model_name_or_path": base_name, "inference_mode": True}

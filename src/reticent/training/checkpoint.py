@@ -3,7 +3,6 @@
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import SafetensorError, safe_open
@@ -12,16 +11,16 @@ from torch import Tensor
 
 from reticent.errors import InputError
 from reticent.runs.files import atomic
+from reticent.schemas.training import Validation
 
 
 @dataclass
-class State:
+class Progress:
     """Where a run stands, apart from its weights and its optimizer."""
 
     step: int = 0
     losses: list[float] = field(default_factory=list)
-    checks: list[dict[str, float]] = field(default_factory=list)
-    """The step and the loss of each validation check."""
+    checks: list[Validation] = field(default_factory=list)
     best: dict[str, Tensor] = field(default_factory=dict, repr=False)
 
     @property
@@ -30,7 +29,7 @@ class State:
         return min(range(len(self.checks)), key=lambda index: self.checks[index]["loss"])
 
 
-def save(path: Path, state: State, weights: dict[str, Tensor], optimizer: torch.optim.Optimizer) -> None:
+def save(path: Path, state: Progress, weights: dict[str, Tensor], optimizer: torch.optim.Optimizer) -> None:
     """Replace the checkpoint."""
     tensors = {f"weights/{name}": tensor for name, tensor in weights.items()}
     tensors |= {f"best/{name}": tensor for name, tensor in state.best.items()}
@@ -46,14 +45,14 @@ def save(path: Path, state: State, weights: dict[str, Tensor], optimizer: torch.
             raise OSError(0, "the disk may be full") from None
 
 
-def restore(path: Path, weights: dict[str, Tensor], optimizer: torch.optim.Optimizer) -> State:
+def restore(path: Path, weights: dict[str, Tensor], optimizer: torch.optim.Optimizer) -> Progress:
     """Load the checkpoint into `weights` and `optimizer`. Without one, the run is new."""
     if not path.exists():
-        return State()
-    moments: dict[int, dict[str, Any]] = {}
+        return Progress()
+    moments: dict[int, dict[str, Tensor]] = {}
     try:
         with safe_open(path, "pt") as file, torch.no_grad():
-            state = State(**json.loads(file.metadata()["state"]))
+            state = Progress(**json.loads(file.metadata()["state"]))
             for key in file.keys():  # noqa: SIM118 (not a mapping)
                 group, _, name = key.partition("/")
                 if group == "weights":

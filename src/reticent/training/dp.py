@@ -6,7 +6,6 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import torch
@@ -22,11 +21,12 @@ from reticent.models.batching import Budget
 from reticent.models.loading import Network
 from reticent.records import Record
 from reticent.runs.team import Team
+from reticent.schemas.common import Privacy
 from reticent.training import losses
 from reticent.training.dropout import Masks
 from reticent.training.examples import Encoder, Example
 from reticent.training.gradients import Gradients
-from reticent.training.loop import Plan
+from reticent.training.loop import Schedule
 from reticent.training.options import TrainingOptions
 
 
@@ -59,7 +59,9 @@ def units_of(records: Sequence[Record], unit: str) -> list[list[Record]]:
     return list(groups.values())
 
 
-def dp_plan(units: Sequence[Sequence[Record]], plain: Plan, encoder: Encoder) -> tuple[Plan, Mechanism]:
+def poisson_schedule(
+    units: Sequence[Sequence[Record]], plain: Schedule, encoder: Encoder
+) -> tuple[Schedule, Mechanism]:
     """`plain` with Poisson batches, and the noise that spends `--epsilon` in its steps."""
     options = encoder.options
     if options.delta >= 1 / len(units):
@@ -99,9 +101,7 @@ def dp_plan(units: Sequence[Sequence[Record]], plain: Plan, encoder: Encoder) ->
     ), mechanism
 
 
-def guarantee(
-    mechanism: Mechanism, options: TrainingOptions, steps: int, records: Sequence[Record]
-) -> dict[str, Any]:
+def guarantee(mechanism: Mechanism, options: TrainingOptions, steps: int, records: Sequence[Record]) -> Privacy:
     """What was spent, and what lies outside it."""
     outside = [
         "The counts and content hashes in manifest.json and summary.json. Ship the two adapter files alone.",
@@ -115,17 +115,18 @@ def guarantee(
         outside.append(
             f"People with several records: {count(len(records), 'record')} are about {people:,}. Use --unit subject."
         )
-    spent = {
+    return {
         "epsilon": mechanism.epsilon(steps=steps, delta=options.delta),
         "delta": options.delta,
         "unit": options.unit,
-    }
-    how = {
         "sample_rate": mechanism.sample_rate,
         "noise_multiplier": mechanism.noise_multiplier,
         "clip": mechanism.clip,
+        "steps": steps,
+        "accountant": "prv",
+        "holds": True,
+        "outside": outside,
     }
-    return spent | how | {"steps": steps, "accountant": "prv", "holds": True, "outside": outside}
 
 
 class PrivateGradients(Gradients):

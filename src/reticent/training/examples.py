@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from reticent.models.tokens import Encoded, Tokens
-from reticent.pii.replacement.surrogates import with_surrogates
 from reticent.prompts.layout import Layout, Rendered
 from reticent.records import Record
 from reticent.seeds import derive
@@ -42,8 +41,8 @@ class Encoder:
     def encode(self, records: Sequence[Record], epoch: int) -> list[Example | None]:
         """An example of each record, or None where it leaves nothing to learn."""
         seeds = [derive(self.options.seed, epoch, record.id) for record in records]
-        if self.options.protect == "surrogate":
-            records = [with_surrogates(record, seed) for record, seed in zip(records, seeds, strict=True)]
+        protection = self.options.protection
+        records = [protection.rewrite(record, seed) for record, seed in zip(records, seeds, strict=True)]
         rendered = [self.layout.render(record, self.tokens.chat) for record in records]
         encoded = self.tokens.encode([each.text for each in rendered], [each.raw for each in rendered])
         return [self._example(*each) for each in zip(records, rendered, encoded, seeds, strict=True)]
@@ -55,10 +54,9 @@ class Encoder:
         target_at = whole.overlapping(*target[0]).start if target else len(whole.ids)
         ids = self._ended(whole.ids, target_at, rendered.raw)
         learned = set(range(target_at if self.options.loss_on == "target" else 0, len(ids)))
-        if self.options.protect == "mask":
-            for span in record.spans:
-                for bounds in rendered.ranges(span.field, span.start, span.end):
-                    learned.difference_update(whole.overlapping(*bounds))
+        for span in self.options.protection.out_of_loss(record):
+            for bounds in rendered.ranges(span.field, span.start, span.end):
+                learned.difference_update(whole.overlapping(*bounds))
         excess = max(0, len(ids) - self.max_tokens)
         inputs = sorted({at for b in rendered.ranges("text") for at in whole.overlapping(*b) if at < target_at})
         if excess and excess >= len(inputs):

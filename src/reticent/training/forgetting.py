@@ -1,4 +1,4 @@
-"""UnDial, its use as a regularizer, and DPO, as plans for the loop."""
+"""UnDial, its use as a regularizer, and DPO, as schedules for the loop."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -10,8 +10,9 @@ from reticent.kinds import MASK
 from reticent.records import Record
 from reticent.seeds import derive
 from reticent.training import losses
+from reticent.training.bench import Bench
 from reticent.training.examples import Encoder, Example
-from reticent.training.loop import Plan
+from reticent.training.loop import Schedule
 from reticent.training.options import TrainingOptions
 from reticent.training.sft import shuffled_batches
 
@@ -75,7 +76,10 @@ def dpo_pairs(records: Sequence[Record], encoder: Encoder) -> list[Example]:
             masked: list[int] = []
             for at in window:
                 owner = next((place for place in inside if at in place), None)
-                masked += [ids[at]] if owner is None else mask * (at == max(owner.start, start))
+                if owner is None:
+                    masked.append(ids[at])
+                elif at == max(owner.start, start):
+                    masked += mask
             prompt = _context(ids, start, room, encoder, lead)
             chosen, rejected = (
                 Example([*prompt, *ending], list(range(len(prompt), len(prompt) + len(ending))), 0)
@@ -92,7 +96,9 @@ def dpo_pairs(records: Sequence[Record], encoder: Encoder) -> list[Example]:
     return examples
 
 
-def plan_of(examples: Sequence[Example], loss: losses.Loss, task: Plan, options: TrainingOptions) -> Plan:
+def epochs_over(
+    examples: Sequence[Example], loss: losses.Loss, task: Schedule, options: TrainingOptions
+) -> Schedule:
     """Epochs over fixed examples. Validation is on the task, to show what forgetting costs it."""
     per_epoch, chosen = shuffled_batches(examples, options)
     return replace(
@@ -103,7 +109,14 @@ def plan_of(examples: Sequence[Example], loss: losses.Loss, task: Plan, options:
     )
 
 
-def alternating(task: Plan, forgetting: Plan) -> Plan:
+def undial_schedule(bench: Bench) -> Schedule:
+    """UnDial on the forget set, with the network as it is now for a teacher."""
+    options = bench.encoder.options
+    examples = undial_examples(bench.forgotten, bench.encoder)
+    return epochs_over(examples, losses.Frozen(bench.network).undial(options.gamma), bench.task, options)
+
+
+def alternating(task: Schedule, forgetting: Schedule) -> Schedule:
     """A step of forgetting after every step of the task."""
     return replace(
         task,

@@ -13,7 +13,7 @@ from reticent.console import log, progress
 from reticent.errors import ModelError
 from reticent.models.batching import map_batches
 from reticent.training import checkpoint
-from reticent.training.checkpoint import State
+from reticent.training.checkpoint import Progress
 from reticent.training.examples import Example
 from reticent.training.gradients import Gradients
 from reticent.training.losses import Loss
@@ -24,8 +24,8 @@ _SECONDS_BETWEEN_CHECKPOINTS = 30
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A method: the examples and the loss of each step, and what to validate on."""
+class Schedule:
+    """The examples and the loss of each step, and what to validate on."""
 
     steps: int
     batch: Callable[[int], tuple[Sequence[Example], Loss]]
@@ -34,13 +34,13 @@ class Plan:
     validate_every: int
 
 
-def learning_rate(step: int, steps: int, peak: float, schedule: str = "cosine") -> float:
+def learning_rate(step: int, steps: int, peak: float, decay: str = "cosine") -> float:
     """Linear warm-up, then decay."""
     warm = math.ceil(_WARM_UP * steps)
     if step < warm:
         return peak * (step + 1) / warm
     done = (step - warm) / (steps - warm)
-    return peak * (1 - done if schedule == "linear" else (1 + math.cos(math.pi * done)) / 2)
+    return peak * (1 - done if decay == "linear" else (1 + math.cos(math.pi * done)) / 2)
 
 
 class Loop:
@@ -57,21 +57,23 @@ class Loop:
             self._weights.values(), weight_decay=options.weight_decay, fused=True
         )
 
-    def run(self, plan: Plan, path: Path) -> State:
+    def run(self, schedule: Schedule, path: Path) -> Progress:
         """Train from the checkpoint at `path`, or from the start, and leave the weights to keep in place."""
         state = checkpoint.restore(path, self._weights, self._optimizer)
         if state.step:
-            log.info("Resuming at step %d of %d.", state.step, plan.steps)
+            log.info("Resuming at step %d of %d.", state.step, schedule.steps)
         saved = time.monotonic()
-        with progress("Training", plan.steps, state.step) as advance, closing(self._gradients):
-            while state.step < plan.steps and not self._out_of_patience(state):
-                rate = learning_rate(state.step, plan.steps, self._options.lr or 0.0, self._options.schedule)
-                if (loss := self.step(*plan.batch(state.step), rate)) is not None:
+        with progress("Training", schedule.steps, state.step) as advance, closing(self._gradients):
+            while state.step < schedule.steps and not self._out_of_patience(state):
+                rate = learning_rate(
+                    state.step, schedule.steps, self._options.lr or 0.0, self._options.schedule
+                )
+                if (loss := self.step(*schedule.batch(state.step), rate)) is not None:
                     state.losses.append(loss)
                 state.step += 1
-                due = state.step % plan.validate_every == 0 or state.step == plan.steps
-                if due and plan.validation:
-                    self._validate(plan, state)
+                due = state.step % schedule.validate_every == 0 or state.step == schedule.steps
+                if due and schedule.validation:
+                    self._validate(schedule, state)
                 if due or time.monotonic() - saved > _SECONDS_BETWEEN_CHECKPOINTS:
                     if self._accelerator.is_main_process:
                         checkpoint.save(path, state, self._weights, self._optimizer)
@@ -92,21 +94,21 @@ class Loop:
         self._optimizer.step()
         return mean
 
-    def _validate(self, plan: Plan, state: State) -> None:
+    def _validate(self, schedule: Schedule, state: Progress) -> None:
         self._network.eval()
         with torch.no_grad():
             losses = map_batches(
-                lambda batch: plan.validation_loss(self._network, batch).tolist(),
-                self._gradients.share(plan.validation),
+                lambda batch: schedule.validation_loss(self._network, batch).tolist(),
+                self._gradients.share(schedule.validation),
                 lambda example: len(example.ids),
                 self._gradients.budget,
             )
-        loss = self._gradients.total(sum(losses)) / len(plan.validation)
+        loss = self._gradients.total(sum(losses)) / len(schedule.validation)
         state.checks.append({"step": state.step, "loss": loss})
-        log.info("Step %d of %d: validation loss %.3f.", state.step, plan.steps, loss)
+        log.info("Step %d of %d: validation loss %.3f.", state.step, schedule.steps, loss)
         if self._options.patience and state.best_check == len(state.checks) - 1:
             state.best = {name: weight.detach().to("cpu", copy=True) for name, weight in self._weights.items()}
 
-    def _out_of_patience(self, state: State) -> bool:
+    def _out_of_patience(self, state: Progress) -> bool:
         patience = self._options.patience or 0
         return bool(patience and state.checks) and len(state.checks) - 1 - state.best_check >= patience

@@ -1,31 +1,22 @@
 """The options of `train`."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from reticent.errors import InputError, flag
-from reticent.options import Kinds, Many, Positive, SeedOptions
+from reticent.options import Kinds, Many, Positive, SeedOptions, key_of
+from reticent.training.methods import METHODS
+from reticent.training.protections import PROTECTIONS, Protection
 
-Method = Literal["sft", "dp", "regularize", "unlearn", "dpo"]
-FROM_ADAPTER = ("unlearn", "dpo")
-FORGETTING = ("regularize", "unlearn", "dpo")
+if TYPE_CHECKING:
+    MethodName = str
+    ProtectionName = str
+else:
+    MethodName, ProtectionName = key_of(METHODS), key_of(PROTECTIONS)
 
-_LEARNING_RATES = {"sft": 2e-4, "dp": 1e-3, "regularize": 2e-4, "unlearn": 1e-5, "dpo": 3e-6}
-_ONLY_FOR = {
-    "epsilon": ("dp",),
-    "delta": ("dp",),
-    "clip": ("dp",),
-    "unit": ("dp",),
-    "gamma": ("regularize", "unlearn"),
-    "beta": ("dpo",),
-    "forget_share": FORGETTING,
-    "forget_subjects": FORGETTING,
-    "forget_kinds": ("regularize", "unlearn"),
-    "full": ("sft",),
-    "lora_rank": ("sft", "dp", "regularize"),
-    "lora_alpha": ("sft", "dp", "regularize"),
-}
+FORGETTING = tuple(name for name, method in METHODS.items() if method.forgets)
+
 # Learning rate, batch size and forget share from Szep et al., Table 13. "dp-2" is for an epsilon of 2 or less.
 _TABLE_13: dict[str, dict[str, tuple[float, int, float | None]]] = {
     "szep-financial": {
@@ -59,13 +50,13 @@ _HUGHES = {
 class TrainingOptions(SeedOptions):
     """The settings that decide a training run's result."""
 
-    method: Method = "sft"
+    method: MethodName = "sft"
     """sft is supervised fine-tuning; dp adds differential privacy; regularize alternates it with unlearning;
     unlearn and dpo suppress PII in an existing adapter."""
     preset: Literal["szep-financial", "szep-pathology", "szep-discharge", "private-summaries"] | None = None
     """A paper's settings, which other options override. private-summaries tunes a model to follow the
     privacy prompts of summarize."""
-    protect: Literal["surrogate", "mask", "none"] | None = None
+    protect: ProtectionName | None = None
     """surrogate gives every PII value a fresh stand-in each epoch; mask leaves PII out of the loss
     (default: surrogate for sft, otherwise none)."""
     loss_on: Literal["target", "all"] | None = None
@@ -126,7 +117,7 @@ class TrainingOptions(SeedOptions):
         preset, method = given.get("preset"), given.get("method", "sft")
         if preset == "private-summaries":
             return _HUGHES | given
-        if not isinstance(preset, str) or preset not in _TABLE_13 or method not in _LEARNING_RATES:
+        if not isinstance(preset, str) or preset not in _TABLE_13 or method not in METHODS:
             return given
         table, epsilon = _TABLE_13[preset], given.get("epsilon", 6)
         strict = method == "dp" and isinstance(epsilon, int | float) and epsilon <= 2 and "dp-2" in table
@@ -140,38 +131,39 @@ class TrainingOptions(SeedOptions):
 
     @model_validator(mode="after")
     def _fit_together(self) -> Self:
-        for name, methods in _ONLY_FOR.items():
-            # Even the default epsilon, if it is typed, shows that the user expects a guarantee.
-            given = name in self.model_fields_set and (
-                methods == ("dp",) or getattr(self, name) != type(self).model_fields[name].default
-            )
-            if given and self.method not in methods:
-                raise InputError(
-                    f"{flag(name)} does nothing with --method {self.method}. It is for {', '.join(methods)}."
-                )
-        conflicts = {
-            "--full and --quantize exclude each other: 4-bit weights cannot be trained.": self.full
-            and self.quantize,
-            "--forget-share and --forget-subjects exclude each other.": self.forget_share < 1
-            and self.forget_subjects,
-            "Opacus' hooks do not work with --gradient-checkpointing. Lower --batch-tokens to save memory.": (
-                self.method == "dp" and self.gradient_checkpointing
-            ),
-            f"--method {self.method} must see the true values, so it needs --protect none.": (
-                self.method in FROM_ADAPTER and self.protect not in (None, "none")
-            ),
-        }
-        if problem := next((message for message, applies in conflicts.items() if applies), None):
+        self._refuse_idle_options()
+        if self.full and self.quantize:
+            raise InputError("--full and --quantize exclude each other: 4-bit weights cannot be trained.")
+        if self.forget_share < 1 and self.forget_subjects:
+            raise InputError("--forget-share and --forget-subjects exclude each other.")
+        if problem := METHODS[self.method].conflict(self):
             raise InputError(problem)
         return self
 
+    def _refuse_idle_options(self) -> None:
+        for name, field in type(self).model_fields.items():
+            takers = [each for each, method in METHODS.items() if name in method.takes]
+            if name not in self.model_fields_set or not takers or self.method in takers:
+                continue
+            # Even the default epsilon, if it is typed, shows that the user expects a guarantee.
+            if getattr(self, name) != field.default or all(METHODS[each].guarantees for each in takers):
+                raise InputError(
+                    f"{flag(name)} does nothing with --method {self.method}. It is for {', '.join(takers)}."
+                )
+
+    @property
+    def protection(self) -> Protection:
+        """What `protect` names. There is none until the options are settled."""
+        return PROTECTIONS[self.protect or "none"]
+
     def settled(self, has_targets: bool) -> Self:
         """With the defaults that depend on the method and the records."""
+        method = METHODS[self.method]
         defaults = {
-            "protect": "surrogate" if self.method == "sft" else "none",
+            "protect": method.protect,
             "loss_on": "target" if has_targets else "all",
-            "lr": _LEARNING_RATES[self.method],
-            "patience": 3 if self.method in ("sft", "regularize") else 0,
+            "lr": method.learning_rate,
+            "patience": method.patience,
         }
         return self.model_copy(
             update={name: value for name, value in defaults.items() if getattr(self, name) is None}

@@ -1,4 +1,4 @@
-"""Supervised fine-tuning as a plan for the loop."""
+"""Supervised fine-tuning as a schedule for the loop."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,7 +11,7 @@ from reticent.records import Record
 from reticent.seeds import derive
 from reticent.training import losses
 from reticent.training.examples import Encoder, Example
-from reticent.training.loop import Plan
+from reticent.training.loop import Schedule
 from reticent.training.options import TrainingOptions
 
 T = TypeVar("T")
@@ -47,7 +47,7 @@ def shuffled_batches(items: Sequence[T], options: TrainingOptions) -> tuple[int,
     return per_epoch, lambda step: shuffled(step // per_epoch)[step % per_epoch * size :][:size]
 
 
-def sft_plan(records: Sequence[Record], holdout: Sequence[Record], encoder: Encoder) -> Plan:
+def sft_schedule(records: Sequence[Record], holdout: Sequence[Record], encoder: Encoder) -> Schedule:
     """Shuffled epochs. Validation is protected as training is, so that no true value guides early stopping."""
     options = encoder.options
     per_epoch, chosen = shuffled_batches(records, options)
@@ -59,4 +59,6 @@ def sft_plan(records: Sequence[Record], holdout: Sequence[Record], encoder: Enco
         holdout, min(len(holdout), options.validation_records)
     )
     validation = [example for example in encoder.encode(sample, -1) if example]
-    return Plan(per_epoch * options.epochs, batch, validation, losses.sft, options.validate_every or per_epoch)
+    return Schedule(
+        per_epoch * options.epochs, batch, validation, losses.sft, options.validate_every or per_epoch
+    )

@@ -1,13 +1,13 @@
-"""`reticent.evaluate`."""
+"""Evaluation: a model's outputs on its task, and their quality."""
 
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import astuple
-from typing import Any
+from typing import cast
 
 from reticent.errors import InputError
-from reticent.models.opening import AS_THEY_ARE, Opened, is_name, open_model, open_writer
-from reticent.models.protocol import Decoding, Prompt, Schema, Writer
+from reticent.models.opening import AS_THEY_ARE, AnyModel, Opened, is_name, open_model, open_writer
+from reticent.models.protocol import Decoding, Model, Prompt, Schema, Writer
 from reticent.models.servers import is_served
 from reticent.models.source import find_source
 from reticent.prompts.layout import Layout
@@ -17,33 +17,23 @@ from reticent.quality.generate import means_by_person, text_scores
 from reticent.quality.options import TaskOptions
 from reticent.records import Record
 from reticent.runs.files import read_json
-from reticent.runs.folder import new_manifest, open_run
+from reticent.runs.folder import FORMAT, new_manifest, open_run
 from reticent.runs.hashes import hash_records, hash_values
 from reticent.runs.journal import Journal
 from reticent.runs.team import Team
 from reticent.schemas.common import Estimate
+from reticent.schemas.evaluation import EvaluateSummary, TaskFigures
 from reticent.stats.estimates import RateByPerson
 from reticent.tables.read import Data, path_of, read_records
-from reticent.workflows.common import StrPath, Summary, finish, out_path, settings_of
+from reticent.workflows.common import StrPath, conclude, out_path, settings_of
 from reticent.workflows.options import EvaluateOptions
 
 _RECORDS_AT_ONCE = 128
 Answer = Callable[[list[Record]], list[str | None]]
 
 
-def evaluate(data: Data, *, model: Any, out: StrPath, **options: Any) -> Summary:
-    """Measure how well `model` does its task, and write the run folder `out`.
-
-    Args:
-        data: Records with targets. If any are marked dev, validation or test, only those are used.
-        model: A hub name, a model or adapter folder, a served model, a loaded model, or a (model, tokenizer) pair.
-        out: The run folder. The same call again resumes it.
-        **options: The flags of `reticent evaluate`, with underscores.
-
-    Returns:
-        The summary, as in `summary.json`. `quality` is the task's main figure, which `metric` names.
-    """
-    settings = EvaluateOptions.parse(options)
+def run_evaluate(data: Data, settings: EvaluateOptions, *, model: AnyModel, out: StrPath) -> EvaluateSummary:
+    """Ask the model for whatever outputs the run folder `out` lacks, and score them all."""
     read = list(read_records(data, settings))
     chosen = [record for record in read if record.held_out] or read
     records = [record for record in chosen if record.text.strip() and record.content("target").strip()]
@@ -62,7 +52,8 @@ def evaluate(data: Data, *, model: Any, out: StrPath, **options: Any) -> Summary
         "prompt": hash_values([*astuple(layout), schema]),
     }
     fixed = settings_of(settings, TaskOptions) | {"json_schema": None}
-    team, summary = Team(), None
+    team = Team()
+    summary: EvaluateSummary | None = None
     with open_run(out_path(out), new_manifest("evaluate", fixed, hashes, model=opened.name)) as folder:
         journal = Journal(folder.private / "outputs.jsonl")
         by_length = {record.id: record for record in sorted(records, key=lambda record: -len(record.text))}
@@ -72,15 +63,20 @@ def evaluate(data: Data, *, model: Any, out: StrPath, **options: Any) -> Summary
             opened.release()
         if team.leads:
             outputs = [journal.results[record.id] for record in records]
-            counts = {
-                "records": len(chosen),
-                "skipped": len(chosen) - len(records),
-                "failed": outputs.count(None),
+            summary = {
+                "format": FORMAT,
+                "command": "evaluate",
+                "task": settings.task,
+                "counts": {
+                    "records": len(chosen),
+                    "skipped": len(chosen) - len(records),
+                    "failed": outputs.count(None),
+                },
+                **_figures(records, [output or "" for output in outputs], settings),
+                "constrained": bool(schema) and getattr(opened, "enforces_schemas", True),
             }
-            figures = _figures(records, [output or "" for output in outputs], settings)
-            figures |= {"constrained": bool(schema) and getattr(opened, "enforces_schemas", True)}
-            summary = finish(folder, "evaluate", {"task": settings.task, "counts": counts, **figures})
-        return dict(team.gather(summary)[0])
+            conclude(folder, summary)
+        return cast(EvaluateSummary, team.gather(summary)[0])
 
 
 def _schema(records: Sequence[Record], options: EvaluateOptions) -> Schema | None:
@@ -102,7 +98,9 @@ def _schema(records: Sequence[Record], options: EvaluateOptions) -> Schema | Non
     )
 
 
-def _open(model: Any, options: EvaluateOptions, decoding: Decoding) -> tuple[Any, Layout, Answer]:
+def _open(
+    model: AnyModel, options: EvaluateOptions, decoding: Decoding
+) -> tuple[Model | Writer, Layout, Answer]:
     """A local language model continues its training prompt. Any other model is asked in a chat."""
     if is_served(model) or (is_name(model) and find_source(model, options).is_encoder_decoder):
         writer, layout = (
@@ -137,26 +135,23 @@ def _rate(records: Sequence[Record], counts: Sequence[tuple[float, int]]) -> Est
     return rate.estimate()
 
 
-def _figures(records: Sequence[Record], outputs: Sequence[str], options: EvaluateOptions) -> dict[str, Any]:
+def _figures(records: Sequence[Record], outputs: Sequence[str], options: EvaluateOptions) -> TaskFigures:
     pairs = [(output, record.content("target")) for output, record in zip(outputs, records, strict=True)]
-    figures: dict[str, Any]
     if options.task == "classify":
-        metric, figures = "accuracy", {"accuracy": _rate(records, [(is_right(*pair), 1) for pair in pairs])}
-    elif options.task == "generate":
+        accuracy = _rate(records, [(is_right(*pair), 1) for pair in pairs])
+        return {"metric": "accuracy", "quality": accuracy, "accuracy": accuracy}
+    if options.task == "generate":
         people = [record.subject or record.id for record in records]
-        metric, figures = "rougeL", dict(means_by_person(people, text_scores(pairs, options, options)))
-    else:
-        objects = [(parse_object(output), parse_object(target) or {}) for output, target in pairs]
-        fields = list(dict.fromkeys(name for _, truth in objects for name in truth))
-        counts = [[field_counts(mine or {}, truth, name) for name in fields] for mine, truth in objects]
-        metric, figures = (
-            "f1",
-            {
-                "f1": _rate(records, [(sum(c[0] for c in own), sum(c[1] for c in own)) for own in counts]),
-                "f1_by_field": {
-                    name: _rate(records, [own[n] for own in counts]) for n, name in enumerate(fields)
-                },
-                "valid_json": _rate(records, [(mine is not None, 1) for mine, _ in objects]),
-            },
-        )
-    return {"metric": metric, "quality": figures[metric], **figures}
+        means = means_by_person(people, text_scores(pairs, options, options))
+        return cast(TaskFigures, {"metric": "rougeL", "quality": means["rougeL"], **means})
+    objects = [(parse_object(output), parse_object(target) or {}) for output, target in pairs]
+    fields = list(dict.fromkeys(name for _, truth in objects for name in truth))
+    counts = [[field_counts(mine or {}, truth, name) for name in fields] for mine, truth in objects]
+    f1 = _rate(records, [(sum(c[0] for c in own), sum(c[1] for c in own)) for own in counts])
+    return {
+        "metric": "f1",
+        "quality": f1,
+        "f1": f1,
+        "f1_by_field": {name: _rate(records, [own[n] for own in counts]) for n, name in enumerate(fields)},
+        "valid_json": _rate(records, [(mine is not None, 1) for mine, _ in objects]),
+    }

@@ -1,13 +1,14 @@
-"""`reticent.train`."""
+"""Training: open the records and the model, train, and write the adapter's folder."""
 
 from dataclasses import asdict, astuple, replace
 from pathlib import Path
 from typing import Any, cast
 
 from reticent.errors import InputError
-from reticent.models.opening import is_name, training_manifest, unpack_loaded
+from reticent.models.opening import Trainable, is_name, training_manifest, unpack_loaded
 from reticent.models.servers import is_served
 from reticent.models.source import find_source
+from reticent.pii.detection.finder import Finder
 from reticent.prompts.layout import Layout
 from reticent.runs.files import write_json
 from reticent.runs.folder import (
@@ -24,30 +25,21 @@ from reticent.runs.hashes import hash_files, hash_records, hash_texts, hash_valu
 from reticent.runs.team import Team
 from reticent.schemas.common import Privacy
 from reticent.schemas.manifest import Manifest, StoredLayout
+from reticent.schemas.training import TrainSummary
 from reticent.summaries.prompts import Prompts
 from reticent.summaries.tuning import instruction_records
 from reticent.tables.arms import Arms, subjects_among
 from reticent.tables.read import Data
-from reticent.training.options import FORGETTING, FROM_ADAPTER, TrainingOptions
-from reticent.workflows.common import StrPath, Summary, detected_arms, located_arms, out_path, settings_of
+from reticent.training.methods import METHODS
+from reticent.training.options import TrainingOptions
+from reticent.workflows.common import StrPath, detected_arms, located_arms, out_path, settings_of
 from reticent.workflows.options import TrainOptions
 
 
-def train(data: Data, *, model: Any, out: StrPath, holdout: Data | None = None, **options: Any) -> Summary:
-    """Fine-tune `model` on `data` with its PII protected, and write a PEFT adapter into `out`.
-
-    Args:
-        data: The records. Those whose `split` is dev, validation or test only validate.
-        model: The base model: a hub name, a folder, a loaded model, or a (model, tokenizer) pair. For
-            `unlearn` and `dpo`, the adapter to start from. These two and `full` change a loaded model.
-        out: The adapter's folder. Checkpoints go to `out.work`, and the same call again resumes.
-        holdout: Records to validate on.
-        **options: The flags of `reticent train`, with underscores.
-
-    Returns:
-        The summary, as in `summary.json`.
-    """
-    settings = TrainOptions.parse(options)
+def run_train(
+    data: Data, settings: TrainOptions, *, model: Trainable, out: StrPath, holdout: Data | None = None
+) -> TrainSummary:
+    """Train an adapter into `out`, unless this very training has already ended there."""
     arms, finder = located_arms(data, holdout, settings)
     settings = settings.settled(any(record.target for record in arms.members))
     start = _Start(model, settings)
@@ -55,18 +47,18 @@ def train(data: Data, *, model: Any, out: StrPath, holdout: Data | None = None, 
     stored = Layout(**start.training["layout"]) if start.training else None
     layout = Layout.resolve(settings, stored, start.tokens.chat_template)
     subjects = subjects_among(settings.forget_subjects, arms.members, "--forget-subjects")
-    manifest = _manifest(settings, arms, start, layout, subjects, finder.names)
+    manifest = _manifest(settings, arms, start, layout, subjects, finder)
     adapter, team = RunFolder(out_path(out)), Team()
     refuse_changes(adapter, manifest)
     if (adapter.path / SUMMARY).exists() and any(adapter.path.glob("*.safetensors")):
-        return adapter.summary()
+        return cast(TrainSummary, adapter.summary())
 
     from reticent.training.forgetting import forget_set
     from reticent.training.run import Job, run_training
 
     with open_run(adapter.work.path, manifest) as work:
         arms = _prepared(detected_arms(arms, finder, work), settings)
-        forgotten = forget_set(arms.members, settings, subjects) if settings.method in FORGETTING else []
+        forgotten = forget_set(arms.members, settings, subjects) if METHODS[settings.method].forgets else []
         if team.leads:
             write_json(adapter.path / MANIFEST, manifest)
         checkpoint = work.private / "checkpoint.safetensors"
@@ -82,14 +74,16 @@ def train(data: Data, *, model: Any, out: StrPath, holdout: Data | None = None, 
             adapter.path,
             checkpoint,
         )
-        summary: Summary = {
+        figures = run_training(job)
+        figures["privacy"] = figures["privacy"] or _voided(start.training.get("privacy"), settings)
+        summary: TrainSummary = {
             "format": FORMAT,
             "command": "train",
-            "privacy": _voided(start.training.get("privacy"), settings),
+            "method": settings.method,
+            "protect": settings.protect or "none",
+            "loss_on": settings.loss_on or "all",
+            **figures,
         }
-        summary |= {name: getattr(settings, name) for name in ("method", "protect", "loss_on")} | run_training(
-            job
-        )
         if team.leads:
             if forgotten:
                 write_json(
@@ -106,7 +100,7 @@ def _manifest(
     start: "_Start",
     layout: Layout,
     subjects: frozenset[str],
-    detectors: list[str],
+    finder: Finder,
 ) -> Manifest:
     hashes = {
         "training_data": hash_records(arms.members),
@@ -117,10 +111,11 @@ def _manifest(
         "forget_set": hash_records(r for r in arms.members if (r.subject or r.id) in subjects)
         if subjects
         else None,
+        "detector": finder.fingerprint(),
     }
     # Subjects can be names or record numbers, and this file travels with the adapter.
     settings = settings_of(options, TrainingOptions) | {"forget_subjects": len(subjects)}
-    settings |= {"dtype": options.dtype, "detector": detectors}
+    settings |= {"dtype": options.dtype, "detector": finder.names}
     if options.preset == "private-summaries":
         settings["task"] = options.task
     return new_manifest(
@@ -134,7 +129,7 @@ def _manifest(
 
 
 def _prepared(arms: Arms, options: TrainOptions) -> Arms:
-    if options.protect != "none" and not any(record.spans for record in arms.members):
+    if options.protection.protects and not any(record.spans for record in arms.members):
         raise InputError(
             f"No PII is marked or found in the records, so --protect {options.protect} would protect nothing. "
             "Add spans, name PII columns with --known, choose another --detector, or pass --protect none."
@@ -161,7 +156,7 @@ def _voided(privacy: Privacy | None, options: TrainOptions) -> Privacy | None:
 class _Start:
     """The model to start from, whose weights load only when training is needed."""
 
-    def __init__(self, model: Any, options: TrainOptions) -> None:
+    def __init__(self, model: Trainable, options: TrainOptions) -> None:
         if is_served(model):
             raise InputError("A served model cannot be trained here. Pass a hub name or a folder as --model.")
         self._options = options.model_copy(update={"dtype": "float32"}) if options.full else options
@@ -186,12 +181,13 @@ class _Start:
                 raise InputError(
                     "A model that is loaded cannot be quantized any more. Pass its name or folder."
                 )
-        if is_adapter and options.method not in FROM_ADAPTER:
+        from_adapter = METHODS[options.method].from_adapter
+        if is_adapter and not from_adapter:
             raise InputError(
                 "This is an adapter, and more training would not remove what it has learned. "
                 "Pass its base model as --model."
             )
-        if not is_adapter and options.method in FROM_ADAPTER:
+        if not is_adapter and from_adapter:
             raise InputError(
                 f"--method {options.method} starts from a fine-tune. Pass its adapter's folder as --model."
             )

@@ -1,10 +1,10 @@
 """Who is shown what, and which items are settled."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypedDict
 
 from reticent.kinds import KINDS
-from reticent.reviews.items import Mark
+from reticent.reviews.items import Highlight
 from reticent.reviews.store import ADJUDICATOR, Answer, Store
 
 QUESTIONS = ("source", "other", "better")
@@ -12,9 +12,37 @@ CHOICES = ("first", "second", "both", "neither")
 _MOST_MARKS = 5000
 
 
-def merged(marks: Iterable[Mark]) -> list[Mark]:
+class Queued(TypedDict):
+    """An item in one person's queue."""
+
+    number: int
+    calibration: bool
+    done: bool
+
+
+class Overview(TypedDict):
+    """What the page needs to start, and to show progress."""
+
+    role: str
+    adjudicates: bool
+    compares: bool
+    kinds: Sequence[str]
+    queue: list[Queued]
+    waiting: int
+
+
+class View(TypedDict):
+    """An item as one person sees it."""
+
+    source: str | None
+    panels: list[str]
+    answer: Answer
+    votes: list[dict[str, str]]
+
+
+def merged(marks: Iterable[Highlight]) -> list[Highlight]:
     """In order, with overlapping ones joined."""
-    joined: list[Mark] = []
+    joined: list[Highlight] = []
     for mark in sorted(marks, key=lambda mark: (mark["panel"], mark["start"])):
         if joined and joined[-1]["panel"] == mark["panel"] and mark["start"] < joined[-1]["end"]:
             joined[-1]["end"] = max(joined[-1]["end"], mark["end"])
@@ -23,7 +51,7 @@ def merged(marks: Iterable[Mark]) -> list[Mark]:
     return joined
 
 
-class State:
+class Standing:
     """A review as it stands now."""
 
     def __init__(self, store: Store) -> None:
@@ -71,10 +99,10 @@ class State:
         """A reviewer gets every item, and the adjudicator only the disputed ones."""
         return [number for number in range(len(self.items)) if role != ADJUDICATOR or self.is_disputed(number)]
 
-    def overview(self, role: str) -> dict[str, Any]:
-        """What the page needs to start, and to show progress."""
+    def overview(self, role: str) -> Overview:
+        """One person's work, done and to do."""
         own = self.answers[role]
-        queue = [
+        queue: list[Queued] = [
             {"number": n, "calibration": self.items[n]["calibration"], "done": n in own and own[n]["done"]}
             for n in self.queue(role)
         ]
@@ -88,7 +116,7 @@ class State:
             "waiting": waiting,
         }
 
-    def view(self, role: str, number: int) -> dict[str, Any]:
+    def view(self, role: str, number: int) -> View:
         """An item with this person's own answer. Only the adjudicator sees other people's."""
         item, given = self.items[number], self.finished(number) if role == ADJUDICATOR else []
         fresh = (
@@ -96,12 +124,12 @@ class State:
             if given
             else Answer(choices={}, marks=[] if self.compares else item["detected"], done=False)
         )
-        shown = {
+        return {
             "source": item["source"],
             "panels": item["panels"],
             "answer": self.answers[role].get(number, fresh),
+            "votes": [answer["choices"] for answer in given],
         }
-        return shown | {"votes": [answer["choices"] for answer in given]}
 
     def read_answer(self, number: int, sent: Any) -> Answer:
         """What the page sent. `ValueError` if it does not fit the item."""
@@ -109,7 +137,8 @@ class State:
         try:
             choices = dict(sent["choices"])
             marks = [
-                Mark(panel=m["panel"], start=m["start"], end=m["end"], kind=m["kind"]) for m in sent["marks"]
+                Highlight(panel=m["panel"], start=m["start"], end=m["end"], kind=m["kind"])
+                for m in sent["marks"]
             ]
             fits = len(marks) <= _MOST_MARKS and all(
                 q in QUESTIONS and c in CHOICES and self.compares for q, c in choices.items()

@@ -1,0 +1,41 @@
+"""What `study` returns."""
+
+from typing import Literal, NotRequired, TypedDict
+
+Status = Literal["planned", "done", "reused", "failed", "waiting"]
+
+
+class Labels(TypedDict):
+    """A cell's place in the grid."""
+
+    data: str
+    model: str
+    method: str
+    seed: int
+    audit: NotRequired[str]
+    variant: NotRequired[str]
+
+
+class Outcome(TypedDict):
+    """What became of a cell. One that is `waiting` belongs to another shard."""
+
+    status: Status
+    error: NotRequired[str]
+
+
+class CellRow(Labels, Outcome):
+    """One command of a study, and its run folder within the study's."""
+
+    command: str
+    folder: str
+
+
+class StudySummary(TypedDict):
+    """A study's `summary.json`."""
+
+    format: int
+    command: Literal["study"]
+    counts: dict[Status, int]
+    cells: list[CellRow]
+    report: NotRequired[str]
+    """The page's path. A dry run has none."""

@@ -1,0 +1,10 @@
+"""`--protect none`."""
+
+from reticent.training.protections.interface import Protection
+
+
+class Unprotected(Protection):
+    """The records as they are."""
+
+    protects = False
+    on_targets = "The model will be taught to write these very values. Use --protect surrogate."

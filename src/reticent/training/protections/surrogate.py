@@ -1,0 +1,16 @@
+"""`--protect surrogate`."""
+
+from reticent.records import Record
+from reticent.training.protections.interface import Protection
+
+
+class Surrogates(Protection):
+    """Every value gets a fresh stand-in in each epoch."""
+
+    on_targets = "The model will learn to write such values, copied from its input or made up."
+
+    def rewrite(self, record: Record, seed: int) -> Record:
+        """The record with made-up values."""
+        from reticent.pii.replacement.surrogates import with_surrogates  # Too slow to load for `--help`.
+
+        return with_surrogates(record, seed)
