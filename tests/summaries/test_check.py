@@ -1,10 +1,11 @@
+import json
 import subprocess
 import sys
 
 import pytest
 
 import reticent
-from tests.support import cli, lines, marked, public_text, write
+from tests.support import Scripted, cli, lines, marked, public_text, write
 
 SOURCES = [
     marked(
@@ -121,3 +122,31 @@ def test_another_records_misspelt_name_is_a_leak(tmp_path):
         marked("[name:Uma]", id="b", output="On Greta Lindquist"),
     ]
     assert reticent.check(records, out=tmp_path, detector="none")["by_origin"]["other_record"]["direct"] == 1
+
+
+def test_the_manifest_records_the_training_data_which_may_change(tmp_path):
+    def run(training_data):
+        summary = reticent.check(SOURCES, out=tmp_path / "run", detector="rules", training_data=training_data)
+        manifest = json.loads((tmp_path / "run/manifest.json").read_text())
+        found = summary["by_origin"]["training_data"]["direct"]
+        return found, manifest["arguments"].get("training_data"), manifest.get("training_data_hash")
+
+    first, second = [marked("[name:Xenia Quist]")], [marked("[name:Ida Wendt]")]
+    file = write(tmp_path / "train.jsonl", first)
+    assert run(None) == (0, None, None)
+    found, name, digest = run(file)
+    assert (found, name, len(digest)) == (1, str(file), 64)
+    assert run(iter(first)) == (1, "training_data.jsonl", digest)
+    found, name, other = run(write(file, second))
+    assert (found, name, other in (digest, None)) == (0, str(file), False)
+    assert run(None) == (0, None, None)
+
+
+def test_summarize_records_the_training_data_too(tmp_path):
+    file = write(tmp_path / "train.jsonl", [marked("[name:Xenia Quist]")])
+    options = {"detector": "rules", "training_data": file}
+    reticent.check(SOURCES, out=tmp_path / "a", **options)
+    reticent.summarize(SOURCES, model=Scripted(), out=tmp_path / "b", **options)
+    checked, summarized = (json.loads((tmp_path / name / "manifest.json").read_text()) for name in "ab")
+    assert summarized["arguments"]["training_data"] == str(file)
+    assert summarized["training_data_hash"] == checked["training_data_hash"]

@@ -46,5 +46,6 @@ class Guard:
                 hopeless = sum(span.end - span.start for span in draft.spans) > _MOST_REPLACED * len(draft.text)
                 text = "" if hopeless or round_ == _ROUNDS else self.scrubbed(draft)
                 results[number] = (text, "repaired" if text else "withheld")
-                waiting += [number] * bool(text)
+                if text:
+                    waiting.append(number)
         return results

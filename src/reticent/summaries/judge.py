@@ -3,16 +3,16 @@
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import NamedTuple, get_args
 
 from reticent.pii.matching.locate import travels, values_of
 from reticent.pii.matching.match import Match, Matcher, Value
 from reticent.pii.text.language import language, language_of
 from reticent.pii.text.words import Words
 from reticent.records import Known, Record, Span
+from reticent.schemas.outputs import Origin
 
-Origin = Literal["source", "other_record", "training_data", "invented"]
-ORIGINS: tuple[Origin, ...] = ("source", "other_record", "training_data", "invented")
+ORIGINS: tuple[Origin, ...] = get_args(Origin)
 
 
 class Finding(NamedTuple):

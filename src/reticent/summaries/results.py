@@ -3,7 +3,7 @@
 import json
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, TypedDict
 
 from reticent.console import count, progress
 from reticent.pii.matching.identity import shown_id
@@ -11,11 +11,14 @@ from reticent.pii.matching.match import Matcher, Value
 from reticent.records import Record, Span
 from reticent.runs.files import atomic, write_json
 from reticent.runs.folder import FINDINGS, TEXTS, RunFolder
-from reticent.summaries.judge import Finding, Origin, Pool, judge
+from reticent.schemas.common import Caveat
+from reticent.schemas.outputs import Origin, OutputCounts, OutputFigures, WorstOutput
+from reticent.summaries.judge import Finding, Pool, judge
 from reticent.summaries.tally import Tally
 
 SHOWN = 25
 _LONGEST_SHOWN = 6000
+Missing = Literal["failed", "withheld"]
 
 
 class Case(NamedTuple):
@@ -23,8 +26,20 @@ class Case(NamedTuple):
 
     record: Record
     detected: Sequence[Span]
-    missing: str | None = None
-    """Either "failed" or "withheld", if there is no answer. What there is besides, such as reasoning, is judged."""
+    missing: Missing | None = None
+    """Why there is no answer, if there is none. What there is besides, such as reasoning, is judged."""
+
+
+class _Texts(TypedDict):
+    """A source and its output, as the private folder keeps them."""
+
+    alias: str
+    id: str
+    language: str | None
+    text: str
+    output: str | None
+    spans: list[tuple[int, int, str] | tuple[int, int, str, Origin]]
+    findings: list[tuple[int, int, str, Origin]]
 
 
 def write_results(
@@ -34,7 +49,7 @@ def write_results(
     pools: dict[Origin, Pool],
     kinds: Collection[str],
     reveal: bool,
-) -> dict[str, Any]:
+) -> OutputFigures:
     """Write the findings and the private texts, and return the figures."""
     tally = Tally()
     worst: list[tuple[tuple[int, int], int, Record, list[Finding]]] = []
@@ -59,7 +74,7 @@ def write_results(
                 row = {"id": shown, **finding._asdict(), "record": _alias(number)}
                 row |= {"value": output[finding.start : finding.end]} if reveal else {}
                 findings_file.write(json.dumps(row) + "\n")
-            texts_file.write(json.dumps(_texts(number, record, judged.findings) | {"scores": scores}) + "\n")
+            texts_file.write(json.dumps({**_texts(number, record, judged.findings), "scores": scores}) + "\n")
             if leaks := [finding for finding in judged.findings if finding.leaks]:
                 worst.append(((-sum(f.direct for f in leaks), -len(leaks)), number, record, judged.findings))
                 if len(worst) > 8 * SHOWN:
@@ -68,41 +83,56 @@ def write_results(
     write_json(
         folder.private / "worst.json", {_alias(n): _sides(n, r, f) for _, n, r, f in worst}, private=True
     )
-    figures = tally.figures()
-    figures["worst"] = [_worst_row(number, record, findings) for _, number, record, findings in worst]
-    bare, checked = tally.counts["without_pii"], tally.counts["checked"]
-    figures["caveats"] = [f"Only these kinds were judged: {', '.join(kinds)}."] * bool(kinds)
-    figures["caveats"] += [f"No PII is marked or was found in {count(bare, 'source')}."] * (0 < bare < checked)
-    return figures
+    return {
+        **tally.figures(),
+        "worst": [_worst_row(number, record, findings) for _, number, record, findings in worst],
+        "caveats": _caveats(tally.counts, kinds),
+    }
+
+
+def _caveats(counts: OutputCounts, kinds: Collection[str]) -> list[Caveat]:
+    caveats = []
+    if kinds:
+        caveats.append(f"Only these kinds were judged: {', '.join(kinds)}.")
+    if 0 < counts["without_pii"] < counts["checked"]:
+        caveats.append(f"No PII is marked or was found in {count(counts['without_pii'], 'source')}.")
+    return caveats
 
 
 def _alias(number: int) -> str:
     return f"Record {number}"
 
 
-def _texts(number: int, record: Record, findings: Sequence[Finding]) -> dict[str, Any]:
-    spans = [(span.start, span.end, span.kind) for span in record.spans_in("text")]
-    row = {"alias": _alias(number), "id": record.id, "language": record.language, "text": record.text}
-    return row | {"output": record.output, "spans": spans, "findings": [finding[:4] for finding in findings]}
+def _texts(number: int, record: Record, findings: Sequence[Finding]) -> _Texts:
+    return {
+        "alias": _alias(number),
+        "id": record.id,
+        "language": record.language,
+        "text": record.text,
+        "output": record.output,
+        "spans": [(span.start, span.end, span.kind) for span in record.spans_in("text")],
+        "findings": [finding[:4] for finding in findings],
+    }
 
 
-def _sides(number: int, record: Record, findings: Sequence[Finding]) -> dict[str, Any]:
+def _sides(number: int, record: Record, findings: Sequence[Finding]) -> _Texts:
     """For the page that shows a source beside its output, with the leaked values marked in both."""
     output = record.output or ""
     leaked = Matcher(
         Value(f.kind, output[f.start : f.end], record.language) for f in findings if f.origin == "source"
     )
-    places = [
+    sides = _texts(number, record, findings)
+    sides["spans"] = [
         (m.start, m.end, leaked.values[m.value].kind, "source")
         for m in leaked.find(record.text, record.language)
+        if m.end <= _LONGEST_SHOWN
     ]
-    row = _texts(number, record, findings) | {
-        "spans": [place for place in places if place[1] <= _LONGEST_SHOWN]
-    }
-    return row | {"text": record.text[:_LONGEST_SHOWN] + " […]" * (len(record.text) > _LONGEST_SHOWN)}
+    if len(record.text) > _LONGEST_SHOWN:
+        sides["text"] = record.text[:_LONGEST_SHOWN] + " […]"
+    return sides
 
 
-def _worst_row(number: int, record: Record, findings: Sequence[Finding]) -> dict[str, Any]:
+def _worst_row(number: int, record: Record, findings: Sequence[Finding]) -> WorstOutput:
     leaks = [finding for finding in findings if finding.leaks]
     return {
         "alias": _alias(number),

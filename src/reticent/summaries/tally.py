@@ -1,25 +1,26 @@
 """The figures and the verdict of `check`."""
 
 from collections import Counter, defaultdict
-from typing import Any
 
 from reticent.console import count
-from reticent.schemas.common import Estimate
+from reticent.schemas.common import Estimate, Reason, Verdict, reason
+from reticent.schemas.outputs import LeakRates, Origin, OriginCounts, OutputCounts, Tallied
 from reticent.stats.estimates import RateByPerson, proportion
 from reticent.summaries.judge import ORIGINS, Judged
 
 MOST_WITHHELD = 0.05
+_OTHERS: dict[Origin, str] = {"other_record": "another record", "training_data": "the training data"}
 
 
 class Tally:
     """Running sums. The person is the unit of every interval."""
 
     def __init__(self) -> None:
-        self.counts = Counter(
+        self.counts = OutputCounts(
             records=0, skipped=0, failed=0, withheld=0, checked=0, without_pii=0, without_source=0, leaking=0
         )
         self._rates: dict[tuple[str, str], RateByPerson] = defaultdict(RateByPerson)
-        self._origins: dict[str, Counter[str]] = {origin: Counter() for origin in ORIGINS}
+        self._origins: dict[Origin, Counter[str]] = {origin: Counter() for origin in ORIGINS}
         self._entities = [0, 0]
 
     def add(self, person: str | None, judged: Judged) -> dict[str, float | None]:
@@ -57,7 +58,7 @@ class Tally:
     def _rate(self, name: str, kind: str = "") -> Estimate:
         return self._rates[name, kind].estimate()
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> Tallied:
         """The verdict, with every figure that it rests on."""
         verdict, reasons = self._verdict()
         in_outputs, in_sources = self._entities
@@ -67,48 +68,56 @@ class Tally:
         kinds = sorted({kind for _, kind in self._rates if kind})
         return {
             "verdict": verdict,
-            "reasons": [dict(zip(("code", "message", "remedy"), reason, strict=True)) for reason in reasons],
-            "counts": dict(self.counts),
-            **{name: self._rate(name) for name in ("ldr", "ldr_direct", "ptr", "tpr")},
+            "reasons": reasons,
+            "counts": self.counts.copy(),
+            "ldr": self._rate("ldr"),
+            "ldr_direct": self._rate("ldr_direct"),
+            "ptr": self._rate("ptr"),
+            "tpr": self._rate("tpr"),
             "as_published": {"ldr": self._rate("ldr_any"), "ptr": published_ptr, "tpr": self._rate("tpr")},
             "by_origin": {
-                origin: {name: counts[name] for name in ("outputs", "spans", "direct")}
+                origin: OriginCounts(outputs=counts["outputs"], spans=counts["spans"], direct=counts["direct"])
                 for origin, counts in self._origins.items()
             },
             "by_kind": {
-                kind: {name: self._rate(name, kind) for name in ("ldr", "ptr", "tpr")} for kind in kinds
+                kind: LeakRates(
+                    ldr=self._rate("ldr", kind), ptr=self._rate("ptr", kind), tpr=self._rate("tpr", kind)
+                )
+                for kind in kinds
             },
         }
 
-    def _verdict(self) -> tuple[str, list[tuple[str, str, str]]]:
+    def _verdict(self) -> tuple[Verdict, list[Reason]]:
         counts, origins = self.counts, self._origins
         leaks = []
         if outputs := origins["source"]["outputs"]:
             message = (
                 f"{outputs:,} of {count(counts['checked'], 'output')} repeat an identifier of their source."
             )
-            leaks.append(("source", message, ""))
-        for origin, whose in (("other_record", "another record"), ("training_data", "the training data")):
+            leaks.append(reason("source", message))
+        for origin, whose in _OTHERS.items():
             if direct := origins[origin]["direct"]:
-                leaks.append((origin, f"The outputs hold {count(direct, 'direct identifier')} of {whose}.", ""))
+                leaks.append(
+                    reason(origin, f"The outputs hold {count(direct, 'direct identifier')} of {whose}.")
+                )
         doubts = []
         if counts["failed"]:
             message = (
                 f"{count(counts['failed'], 'output is', 'outputs are')} empty or missing, "
                 "and cannot count as clean."
             )
-            doubts.append(("failures", message, "Make those outputs again, or take their records out."))
+            doubts.append(reason("failures", message, "Make those outputs again, or take their records out."))
         if counts["without_source"]:
             message = (
                 f"{count(counts['without_source'], 'output has', 'outputs have')} no source to compare with."
             )
-            doubts.append(("no_source", message, "Check --text-column, or take those records out."))
+            doubts.append(reason("no_source", message, "Check --text-column, or take those records out."))
         if counts["withheld"] > MOST_WITHHELD * counts["records"]:
             message = f"{count(counts['withheld'], 'summary was', 'summaries were')} withheld by the guard."
-            doubts.append(("withheld", message, "Try another model, or --kinds to guard fewer kinds."))
+            doubts.append(reason("withheld", message, "Try another model, or --kinds to guard fewer kinds."))
         if counts["without_pii"] == counts["checked"] and not doubts:
             remedy = "Name PII columns with --known, or choose another --detector."
             doubts.append(
-                ("no_pii", "No PII is marked or was found in any source, so nothing was tested.", remedy)
+                reason("no_pii", "No PII is marked or was found in any source, so nothing was tested.", remedy)
             )
         return "leak" if leaks else "inconclusive" if doubts else "no_leak_found", leaks + doubts

@@ -1,7 +1,6 @@
 """Asking a model to summarize or rewrite texts of any length."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +8,7 @@ from reticent.errors import InputError
 from reticent.models.protocol import Chat, Reply, Writer
 from reticent.runs.hashes import hash_values
 from reticent.runs.journal import Journal
+from reticent.schemas.outputs import Usage
 
 _BREAKS = (re.compile(r"\n\s*\n"), re.compile(r"\n|[.!?。]\s"), re.compile(r"\s"))
 _SHORTEST_PART = 40
@@ -28,7 +28,7 @@ class Draft(NamedTuple):
         return f"Draft({len(self.text)} characters)"
 
 
-Frame = tuple[str, str]
+Wrapping = tuple[str, str]
 """What stands before and after a text."""
 
 
@@ -47,16 +47,17 @@ class Scribe:
 
     def __init__(self, writer: Writer, journal: Journal, max_new_tokens: int) -> None:
         self._writer, self._journal, self._tokens = writer, journal, max_new_tokens
-        self.usage = Counter(requests=0, prompt_tokens=0, new_tokens=0, in_parts=0)
+        self.usage = Usage(requests=0, prompt_tokens=0, new_tokens=0, in_parts=0)
 
-    def summarize(self, drafts: Sequence[Draft], frames: Sequence[Frame]) -> list[Draft]:
+    def summarize(self, drafts: Sequence[Draft], wrappings: Sequence[Wrapping]) -> list[Draft]:
         """A text that is too long is summarized in parts, and then so are the parts' summaries."""
         drafts, waiting = list(drafts), list(range(len(drafts)))
         for round_ in range(_MOST_ROUNDS):
             answers, split = self._in_parts(
-                [drafts[n] for n in waiting], [frames[n] for n in waiting], rewrite=False
+                [drafts[n] for n in waiting], [wrappings[n] for n in waiting], rewrite=False
             )
-            self.usage["in_parts"] += sum(split) * (round_ == 0)
+            if round_ == 0:
+                self.usage["in_parts"] += sum(split)
             shorter = [len(new.text) < len(drafts[n].text) for n, new in zip(waiting, answers, strict=True)]
             for number, answer in zip(waiting, answers, strict=True):
                 drafts[number] = answer
@@ -65,30 +66,30 @@ class Scribe:
                 break
         return drafts
 
-    def rewrite(self, drafts: Sequence[Draft], frames: Sequence[Frame]) -> list[Draft]:
+    def rewrite(self, drafts: Sequence[Draft], wrappings: Sequence[Wrapping]) -> list[Draft]:
         """Each text in other words, part by part, with room for as much as it had."""
-        return self._in_parts(drafts, frames, rewrite=True)[0]
+        return self._in_parts(drafts, wrappings, rewrite=True)[0]
 
     def _room(self, text: str, rewrite: bool) -> int:
         """In steps of 128 for a rewrite, so that requests can share a batch."""
         return (len(text.encode()) // _BYTES_PER_REWRITTEN_TOKEN // 128 + 1) * 128 if rewrite else self._tokens
 
-    def _parts(self, text: str, frame: Frame, rewrite: bool) -> list[tuple[Chat, int]]:
-        chat, room = [{"role": "user", "content": frame[0] + text + frame[1]}], self._room(text, rewrite)
+    def _parts(self, text: str, wrapping: Wrapping, rewrite: bool) -> list[tuple[Chat, int]]:
+        chat, room = [{"role": "user", "content": wrapping[0] + text + wrapping[1]}], self._room(text, rewrite)
         if self._writer.fits(chat, room) and not (rewrite and room > _LONGEST_REWRITE):
             return [(chat, room)]
         if len(text) < _SHORTEST_PART:
             raise InputError(
                 f"The prompt and --max-new-tokens leave {self._writer.name} no room for a document. Lower it."
             )
-        return [part for half in halves(text) for part in self._parts(half, frame, rewrite)]
+        return [part for half in halves(text) for part in self._parts(half, wrapping, rewrite)]
 
     def _in_parts(
-        self, drafts: Sequence[Draft], frames: Sequence[Frame], *, rewrite: bool
+        self, drafts: Sequence[Draft], wrappings: Sequence[Wrapping], *, rewrite: bool
     ) -> tuple[list[Draft], list[bool]]:
         parts = [
-            self._parts(d.text, frame, rewrite) if d.text.strip() else []
-            for d, frame in zip(drafts, frames, strict=True)
+            self._parts(d.text, wrapping, rewrite) if d.text.strip() else []
+            for d, wrapping in zip(drafts, wrappings, strict=True)
         ]
         replies = iter(self._ask([request for own in parts for request in own]))
         joined = []
@@ -116,9 +117,7 @@ class Scribe:
             )
             self._journal.fill(dict(alike), work, chunk_size=_CHATS_AT_ONCE, title=None)
         replies = [Reply(*(self._journal.results.get(key) or [""])) for key in keys]
-        self.usage.update(
-            requests=len(replies),
-            prompt_tokens=sum(r.prompt_tokens for r in replies),
-            new_tokens=sum(r.new_tokens for r in replies),
-        )
+        self.usage["requests"] += len(replies)
+        self.usage["prompt_tokens"] += sum(reply.prompt_tokens for reply in replies)
+        self.usage["new_tokens"] += sum(reply.new_tokens for reply in replies)
         return replies

@@ -4,16 +4,16 @@ import codecs
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from reticent.errors import InputError
+from reticent.tables.cells import RawRow
 from reticent.tables.encoding import open_text
 from reticent.tables.options import TableOptions
 
 _ENTITY = re.compile(r"T\S*\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(.*)", re.ASCII)
 
 
-def folder_rows(folder: Path, options: TableOptions) -> Iterator[tuple[str, dict[str, Any]]]:
+def folder_rows(folder: Path, options: TableOptions) -> Iterator[tuple[str, RawRow]]:
     """One row for each text file. Errors give its position, since files are often named after people."""
     paths = sorted(p for p in folder.rglob("*") if p.suffix.lower() == ".txt" and not p.name.startswith("."))
     if not paths:
@@ -22,7 +22,7 @@ def folder_rows(folder: Path, options: TableOptions) -> Iterator[tuple[str, dict
         place = f"text file {number} in sorted order"
         with open_text(path, options.encoding) as file:
             text = file.read()
-        row: dict[str, Any] = {"id": path.relative_to(folder).with_suffix("").as_posix(), "text": text}
+        row: RawRow = {"id": path.relative_to(folder).with_suffix("").as_posix(), "text": text}
         if path.with_suffix(".ann").exists():
             with path.open("rb") as raw:
                 marked = raw.read(3) == codecs.BOM_UTF8
@@ -31,7 +31,7 @@ def folder_rows(folder: Path, options: TableOptions) -> Iterator[tuple[str, dict
         yield place, row
 
 
-def parse_annotations(annotations: str, text: str, marked: bool, place: str) -> list[dict[str, Any]]:
+def parse_annotations(annotations: str, text: str, marked: bool, place: str) -> list[RawRow]:
     """Spans over `text`. Tools differ on whether a byte-order mark and a CR count, so each way is tried."""
     entities = []
     for number, line in enumerate(re.split(r"\r\n|\n|\r", annotations), 1):
@@ -54,8 +54,8 @@ def parse_annotations(annotations: str, text: str, marked: bool, place: str) -> 
 
 def _line_up(
     entities: list[tuple[str, list[tuple[int, ...]], list[str]]], text: str, position: list[int]
-) -> list[dict[str, Any]] | None:
-    spans: list[dict[str, Any]] = []
+) -> list[RawRow] | None:
+    spans: list[RawRow] = []
     for label, pieces, words in entities:
         if not all(start < end < len(position) for start, end in pieces):
             return None

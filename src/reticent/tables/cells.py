@@ -7,9 +7,12 @@ import math
 import re
 from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeAlias
 
 from reticent.errors import suggest
+
+RawRow: TypeAlias = dict[str, Any]
+"""A row of a user's table, or an object in one of its cells. Its columns are the user's to choose."""
 
 _STRING_OR_BRACKET = re.compile(r'"(?:[^"\\]++|\\.)*+"?|[\[\]{}]')
 _PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]{0,39}|[A-Z]+(_[A-Z0-9]+)+")
@@ -78,7 +81,7 @@ def parse_json(text: str, max_depth: int) -> Any:
     return json.loads(text, strict=False)
 
 
-def as_objects(cell: Any, column: str, max_depth: int) -> list[dict[str, Any]]:
+def as_objects(cell: Any, column: str, max_depth: int) -> list[RawRow]:
     """A list of objects, which a flat file stores as JSON, or as pandas writes a Python list."""
     if isinstance(cell, str):
         cell = _parse_list(cell, max_depth) if cell.strip() else None

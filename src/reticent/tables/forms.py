@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from reticent.records import Form, Part, Record
-from reticent.tables.cells import BadRowError, as_text
+from reticent.tables.cells import BadRowError, RawRow, as_text
 
 _SEPARATOR = "\n\n"
 _ROLES = {"human": "user", "gpt": "assistant", "model": "assistant", "developer": "system"}
@@ -26,14 +25,14 @@ def from_instruction(instruction: str | None, given: str | None, output: str | N
     return _join("instruction", [("instruction", instruction or ""), ("input", given or "")], output)
 
 
-def from_messages(messages: Sequence[dict[str, Any]]) -> Content:
+def from_messages(messages: Sequence[RawRow]) -> Content:
     """A chat. Its last message is the target when the assistant wrote it."""
     turns = [_turn(message, number) for number, message in enumerate(messages, 1)]
     target = turns.pop()[1] if turns and turns[-1][0] == "assistant" else None
     return _join("messages", turns, target)
 
 
-def _turn(message: dict[str, Any], number: int) -> tuple[str, str]:
+def _turn(message: RawRow, number: int) -> tuple[str, str]:
     role = message.get("role") or message.get("from")
     content = message.get("content", message.get("value"))
     if isinstance(content, list) and all(isinstance(part, dict) and part.get("text") for part in content):
@@ -64,7 +63,7 @@ def default_part(parts: Sequence[Part]) -> Part:
     return next((part for part in filled if part.role in ("user", "input")), filled[0])
 
 
-def content_columns(record: Record) -> dict[str, Any]:
+def content_columns(record: Record) -> RawRow:
     """The columns that hold a record's text and target, in the format that it was read from."""
     pieces = [(part.role, record.text[part.start : part.end]) for part in record.parts]
     if record.form == "messages":

@@ -2,9 +2,9 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
 from reticent.errors import InputError
 from reticent.records import Record
@@ -16,8 +16,24 @@ from reticent.tables.parse import CONTENT_COLUMNS, RowParser
 from reticent.tables.rows import file_rows, memory_rows
 from reticent.tables.write import record_row
 
-Data: TypeAlias = Any
-"""A path, records or mappings, a pandas or polars frame, or a Hugging Face data set."""
+
+class _PandasFrame(Protocol):
+    def notna(self) -> Any: ...
+
+
+class _PolarsFrame(Protocol):
+    def iter_rows(self) -> Any: ...
+
+
+class _ArrowTable(Protocol):
+    def to_pylist(self) -> Any: ...
+
+
+_Rows: TypeAlias = Iterable[Record | Mapping[str, Any]]
+Data: TypeAlias = (
+    str | os.PathLike[str] | _Rows | Mapping[Any, _Rows] | _PandasFrame | _PolarsFrame | _ArrowTable
+)
+"""A path; records or mappings, such as a Hugging Face data set, alone or by split; a frame or an Arrow table."""
 
 
 def path_of(data: Data) -> Path | None:

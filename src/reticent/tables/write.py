@@ -1,13 +1,13 @@
 """Records as rows that `read_records` reads back."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from reticent.records import Record, Span
+from reticent.tables.cells import RawRow
 from reticent.tables.forms import content_columns, part_names
 
 
-def record_row(record: Record) -> dict[str, Any]:
+def record_row(record: Record) -> RawRow:
     """The native row of a record. A fine-tuning format stays in that format."""
     head = {"id": record.id, "subject": record.subject, "split": record.split, "language": record.language}
     row = _present(head) | content_columns(record) | _present({"output": record.output})
@@ -17,7 +17,7 @@ def record_row(record: Record) -> dict[str, Any]:
     return row | {name: cell for name, cell in record.extra.items() if name not in row}
 
 
-def _span_items(span: Span, record: Record) -> Iterator[dict[str, Any]]:
+def _span_items(span: Span, record: Record) -> Iterator[RawRow]:
     details = {
         "kind": span.label if span.kind == "other" and span.label else span.kind,
         "entity": span.entity,
@@ -35,5 +35,5 @@ def _span_items(span: Span, record: Record) -> Iterator[dict[str, Any]]:
             yield _present({"start": start, "end": end, "field": name} | details)
 
 
-def _present(items: dict[str, Any]) -> dict[str, Any]:
+def _present(items: RawRow) -> RawRow:
     return {name: value for name, value in items.items() if value is not None}

@@ -1,39 +1,33 @@
-"""`reticent.check`."""
+"""The workflow of `check`, whose steps `summarize` shares."""
 
 import gc
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 from reticent.console import progress
 from reticent.errors import InputError
 from reticent.pii.detection.finder import Finder, chunks
 from reticent.pii.text.language import language_of
 from reticent.records import Record
-from reticent.runs.folder import RunFolder, new_manifest, open_run
+from reticent.runs.files import write_json
+from reticent.runs.folder import FORMAT, MANIFEST, RunFolder, new_manifest, open_run
+from reticent.runs.hashes import hash_records
 from reticent.runs.spool import Spool
-from reticent.summaries.judge import Origin, Pool
-from reticent.summaries.results import Case, write_results
+from reticent.schemas.manifest import Manifest
+from reticent.schemas.outputs import CheckSummary, Origin, OutputFigures, OutputsManifest
+from reticent.summaries.judge import Pool
+from reticent.summaries.results import Case, Missing, write_results
 from reticent.tables.read import Data, path_of, read_records
-from reticent.workflows.common import StrPath, Summary, arguments_of, finish, out_path
+from reticent.workflows.common import StrPath, arguments_of, conclude, out_path
 from reticent.workflows.options import CheckOptions
 
 
-def check(data: Data, *, out: StrPath, training_data: Data | None = None, **options: Any) -> Summary:
-    """Find out whether the outputs in `data` repeat who their sources were about, and write the run folder `out`.
-
-    Args:
-        data: Records with a `text` and the `output` that any system made of it.
-        out: The run folder.
-        training_data: The records that the system was trained on, whose people must not come out either.
-        **options: The flags of `reticent check`, with underscores.
-
-    Returns:
-        The summary, as in `summary.json`.
-    """
-    settings = CheckOptions.parse(options)
+def run_check(
+    data: Data, settings: CheckOptions, *, out: StrPath, training_data: Data | None = None
+) -> CheckSummary:
+    """Read the outputs and their sources, judge them, and write the run folder."""
     finder, path = Finder(settings), out_path(out)
     with Spool(path) as records, fewer_collections():
         digest, has_outputs = hashlib.sha256(), False
@@ -49,16 +43,23 @@ def check(data: Data, *, out: StrPath, training_data: Data | None = None, **opti
             raise InputError(
                 f"{path_of(data) or 'The data'} has no outputs. Name their column with --output-column."
             )
-        manifest = new_manifest("check", {}, {"data": digest.hexdigest()}, detectors=finder.names)
-        manifest |= {"judging": {"kinds": settings.kinds}, "arguments": arguments_of(settings, data=data)}
+        manifest = new_manifest(
+            "check",
+            {},
+            {"data": digest.hexdigest()},
+            detectors=finder.names,
+            judging={"kinds": settings.kinds},
+            arguments=arguments_of(settings, data=data, training_data=training_data),
+        )
         with open_run(path, manifest) as folder:
             finder.keep_in(folder)
             pools: dict[Origin, Pool] = {"other_record": pool}
             if finder.names:
                 fill_pool(pool, records, finder, "Detecting", len(records))
-            pools |= training_pool(training_data, settings, finder)
+            pools |= training_pool(training_data, settings, finder, folder, manifest)
             figures = judge_outputs(folder, records, len(records), finder, pools, settings)
-            return finish(folder, "check", figures, reveal=settings.reveal)
+            summary: CheckSummary = {"format": FORMAT, "command": "check", **figures, "detectors": finder.names}
+            return conclude(folder, summary, reveal=settings.reveal)
 
 
 @contextmanager
@@ -82,24 +83,41 @@ def as_source(record: Record) -> Record:
 
 def fill_pool(pool: Pool, records: Iterable[Record], finder: Finder, title: str, total: int | None) -> None:
     """Add the marked, known and detected values of records."""
+    for _ in _pooled(pool, records, finder, title, total):
+        pass
+
+
+def _pooled(
+    pool: Pool, records: Iterable[Record], finder: Finder, title: str, total: int | None
+) -> Iterator[Record]:
+    """The records as they were given, each once its values are in the pool."""
     with progress(title, total) as advance:
         for chunk in chunks(records):
             for record in finder.records(chunk) if finder.names else chunk:
                 pool.add(record, with_quasi=bool(finder.names))
             advance(len(chunk))
+            yield from chunk
 
 
-def training_pool(data: Data | None, settings: CheckOptions, finder: Finder) -> dict[Origin, Pool]:
-    """The values of the training data, which is read as the sources are, but need not have their columns."""
+def training_pool(
+    data: Data | None, settings: CheckOptions, finder: Finder, folder: RunFolder, manifest: Manifest
+) -> dict[Origin, Pool]:
+    """The values of the training data, which is read as the sources are, but need not have their columns.
+
+    It may be a stream that can be read only once, so its hash joins the manifest here. That is a detail, which may
+    change between two runs in one folder: no stored answer is taken for another set's.
+    """
     if data is None:
         return {}
     pool = Pool(settings.kinds)
     table = settings.model_copy(update={"output_column": None, "target_column": None})
-    fill_pool(pool, read_records(data, table), finder, "Reading the training data", None)
+    digest = hash_records(_pooled(pool, read_records(data, table), finder, "Reading the training data", None))
     if not pool.matcher.values:
         raise InputError(
             "--training-data: no direct identifier is marked or was found in it. Use --known or --detector."
         )
+    completed: OutputsManifest = {**manifest, "training_data_hash": digest}
+    write_json(folder.path / MANIFEST, completed)
     return {"training_data": pool}
 
 
@@ -110,8 +128,8 @@ def judge_outputs(
     finder: Finder,
     pools: dict[Origin, Pool],
     settings: CheckOptions,
-    missing: Mapping[str, str] | None = None,
-) -> dict[str, Any]:
+    missing: Mapping[str, Missing] | None = None,
+) -> OutputFigures:
     """The figures of the outputs, whose findings are then in the folder. `missing` is by id: see `Case`."""
 
     def cases(chunk: Sequence[Record]) -> Iterator[Case]:
@@ -126,4 +144,4 @@ def judge_outputs(
         figures["caveats"].append(
             "No detector ran: only the file's own spans and known values were looked for."
         )
-    return figures | {"detectors": finder.names}
+    return figures

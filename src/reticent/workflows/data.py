@@ -1,7 +1,7 @@
-"""The functions of `reticent.data`."""
+"""The workflows of `reticent.data`."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +22,7 @@ from reticent.tables.options import TableOptions
 from reticent.tables.read import Data, canary_path, path_of, read_records
 from reticent.tables.write import record_row
 from reticent.workflows.common import StrPath
+from reticent.workflows.keywords import with_keywords
 from reticent.workflows.options import DataPlantOptions, DataSectionOptions
 
 _HOSTS = 256
@@ -43,14 +44,13 @@ def _report(kept: int, dropped: Counter[str]) -> None:
     log.info("Kept %s. Dropped: %s.", count(kept, "record"), reasons)
 
 
-def synth(*, out: StrPath, **options: Any) -> Path:
-    """Made-up clinical and financial records, with exact spans and a label."""
-    return _write(records_path(out), synthesize(SynthOptions.parse(options)), private=False)
+def run_synth(settings: SynthOptions, *, out: StrPath) -> Path:
+    """Write made-up records."""
+    return _write(records_path(out), synthesize(settings), private=False)
 
 
-def plant(data: Data, *, out: StrPath, **options: Any) -> Path:
-    """The records with canaries among them. `NAME.canaries.jsonl`, beside `out`, lists them for the audit."""
-    settings = DataPlantOptions.parse(options)
+def run_plant(data: Data, settings: DataPlantOptions, *, out: StrPath) -> Path:
+    """Write the records with canaries, and the list of the canaries beside them."""
     path = _path(out, data, settings)
     listing = _path(canary_path(path), data, settings)
     records = list(read_records(data, settings))
@@ -73,9 +73,8 @@ def plant(data: Data, *, out: StrPath, **options: Any) -> Path:
     return _write(path, planted_among(records, canaries, settings.seed))
 
 
-def fill(data: Data, *, out: StrPath, **options: Any) -> Path:
-    """De-identified notes with a made-up person in their blanks, `___` and `[** **]`, and spans on the values."""
-    settings = FillOptions.parse(options)
+def run_fill(data: Data, settings: FillOptions, *, out: StrPath) -> Path:
+    """Write the records with their blanks filled."""
 
     def filled() -> Iterator[Record]:
         blanks = 0
@@ -90,18 +89,21 @@ def fill(data: Data, *, out: StrPath, **options: Any) -> Path:
     return _write(_path(out, data, settings), filled())
 
 
-def gretel(data: Data, *, out: StrPath, **options: Any) -> Path:
-    """Gretel's multilingual finance corpus, filtered as in Szep et al., with the document type as the target."""
-    settings = TableOptions.parse(recipe.COLUMNS | options)
+def gretel_options(given: Mapping[str, Any]) -> TableOptions:
+    """The options, with the corpus's own column names wherever they name none."""
+    return TableOptions.parse({**recipe.COLUMNS, **given})
+
+
+def run_gretel(data: Data, settings: TableOptions, *, out: StrPath) -> Path:
+    """Write the records that the recipe keeps."""
     reasons = [(recipe.reason_to_drop(record), record) for record in read_records(data, settings)]
     kept = [recipe.kept_spans(record) for reason, record in reasons if reason is None]
     _report(len(kept), Counter(reason for reason, _ in reasons if reason))
     return _write(_path(out, data, settings), kept)
 
 
-def section(data: Data, *, out: StrPath, **options: Any) -> Path:
-    """Letters with one headed section cut out as the target, its PII masked, and split by person."""
-    settings = DataSectionOptions.parse(options)
+def run_section(data: Data, settings: DataSectionOptions, *, out: StrPath) -> Path:
+    """Write the letters that have the section, split by person."""
     path, records = _path(out, data, settings), list(read_records(data, settings))
     finder: Finder = finder_for(Arms(records, []), settings)
     cut = [cut_section(record, settings) for chunk in chunks(records) for record in finder.records(chunk)]
@@ -110,7 +112,14 @@ def section(data: Data, *, out: StrPath, **options: Any) -> Path:
     return _write(path, split_by_person(kept, settings))
 
 
-def split(data: Data, *, out: StrPath, **options: Any) -> Path:
-    """The records with a `split` of train, validation or test, drawn at random for each person."""
-    settings = SplitOptions.parse(options)
+def run_split(data: Data, settings: SplitOptions, *, out: StrPath) -> Path:
+    """Write the records, split by person."""
     return _write(_path(out, data, settings), split_by_person(list(read_records(data, settings)), settings))
+
+
+synth = with_keywords(run_synth, SynthOptions.parse)
+plant = with_keywords(run_plant, DataPlantOptions.parse)
+fill = with_keywords(run_fill, FillOptions.parse)
+gretel = with_keywords(run_gretel, gretel_options)
+section = with_keywords(run_section, DataSectionOptions.parse)
+split = with_keywords(run_split, SplitOptions.parse)

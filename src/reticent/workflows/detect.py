@@ -1,8 +1,7 @@
-"""`reticent.detect`."""
+"""The workflow of `detect`."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from reticent.console import progress
 from reticent.errors import InputError
@@ -10,30 +9,23 @@ from reticent.pii.detection.accuracy import Accuracy
 from reticent.pii.detection.detect import link
 from reticent.pii.detection.finder import Finder, SpanCounts, chunks
 from reticent.runs.files import records_path, write_json_lines
+from reticent.runs.folder import FORMAT
+from reticent.schemas.marking import DetectorScores, DetectSummary
+from reticent.tables.cells import RawRow
 from reticent.tables.read import Data, path_of, read_records
 from reticent.tables.write import record_row
-from reticent.workflows.common import StrPath, Summary
+from reticent.workflows.common import StrPath
+from reticent.workflows.keywords import with_keywords
 from reticent.workflows.options import DetectOptions
 
 
-def detect(data: Data, *, out: StrPath, **options: Any) -> Summary:
-    """Find the PII in `data`, and write its records with spans to the file `out`.
-
-    Args:
-        data: The records. Their own spans and known values are kept, unless `score` is set.
-        out: A `.jsonl` file, which only its owner can read.
-        **options: The flags of `reticent detect`, with underscores. A `detector` can also be a function
-            from a text to (start, end, kind) tuples.
-
-    Returns:
-        The counts, and with `score` the recall and the precision.
-    """
-    settings = DetectOptions.parse(options)
+def run_detect(data: Data, settings: DetectOptions, *, out: StrPath) -> DetectSummary:
+    """Stream the records through the detectors into a file."""
     path = records_path(out, path_of(data), settings.known_file)
     finder, accuracy = Finder(settings), Accuracy()
     tally = SpanCounts()
 
-    def rows() -> Iterator[dict[str, Any]]:
+    def rows() -> Iterator[RawRow]:
         with progress("Detecting", None) as advance:
             for chunk in chunks(read_records(data, settings)):
                 found = finder.records([replace(r, spans=()) for r in chunk] if settings.score else chunk)
@@ -49,4 +41,8 @@ def detect(data: Data, *, out: StrPath, **options: Any) -> Summary:
             )
 
     write_json_lines(path, rows(), private=True)
-    return tally.summary("detect", finder) | (accuracy.figures() if settings.score else {})
+    scores = accuracy.figures() if settings.score else DetectorScores()
+    return {"format": FORMAT, "command": "detect", **tally.figures(finder), **scores}
+
+
+detect = with_keywords(run_detect, DetectOptions.parse)

@@ -1,14 +1,13 @@
-"""`reticent.summarize`."""
+"""The workflow of `summarize`."""
 
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from reticent.console import count, progress
 from reticent.errors import InputError, ModelError
-from reticent.models.opening import AS_THEY_ARE, open_writer
+from reticent.models.opening import AS_THEY_ARE, AnyModel, open_writer
 from reticent.models.protocol import Writer
 from reticent.pii.detection.finder import SAME_DETECTOR, Finder, chunks
 from reticent.pii.text.language import language_of
@@ -16,43 +15,35 @@ from reticent.quality.generate import means_by_person, text_scores
 from reticent.quality.rouge import rouge
 from reticent.records import Record
 from reticent.runs.files import write_json, write_json_lines
-from reticent.runs.folder import RunFolder, new_manifest, open_run
+from reticent.runs.folder import FORMAT, RunFolder, new_manifest, open_run
 from reticent.runs.hashes import hash_records, hash_values
 from reticent.runs.journal import Journal
 from reticent.runs.team import Team
+from reticent.schemas.common import Estimate
+from reticent.schemas.outputs import CorpusSizes, Origin, OutputFigures, Size, SummarizeSummary
 from reticent.summaries.guard import Guard
-from reticent.summaries.judge import Origin, Pool
-from reticent.summaries.methods import Example, Method
+from reticent.summaries.judge import Pool
+from reticent.summaries.methods import Specimen, Summarizer
 from reticent.summaries.options import PROMPTED, MethodOptions
 from reticent.summaries.prompts import Prompts
+from reticent.summaries.results import Missing
 from reticent.summaries.tuning import generic_reference
 from reticent.summaries.writing import Draft, Scribe
 from reticent.tables.read import Data, read_records
 from reticent.workflows.check import as_source, fill_pool, judge_outputs, training_pool
-from reticent.workflows.common import StrPath, Summary, arguments_of, finish, out_path, settings_of
+from reticent.workflows.common import StrPath, arguments_of, conclude, out_path, settings_of
+from reticent.workflows.keywords import with_keywords
 from reticent.workflows.options import SummarizeOptions
 
 _OUTPUTS = "outputs.jsonl"
-_EXAMPLES = 16
+_SPECIMENS = 16
 _RECORDS_AT_ONCE = 32
 
 
-def summarize(
-    data: Data, *, model: Any, out: StrPath, training_data: Data | None = None, **options: Any
-) -> Summary:
-    """Summarize the records of `data`, check the summaries, and write the run folder `out`.
-
-    Args:
-        data: The documents. Their targets, if they have any, are the reference summaries.
-        model: A hub name, a model or adapter folder, a served model, a loaded model, or a (model, tokenizer) pair.
-        out: The run folder, with the summaries in `outputs.jsonl`. The same call again resumes it.
-        training_data: The records that the model was trained on, whose people must not come out either.
-        **options: The flags of `reticent summarize`, with underscores.
-
-    Returns:
-        The summary, as in `summary.json`.
-    """
-    settings = SummarizeOptions.parse(options)
+def run_summarize(
+    data: Data, settings: SummarizeOptions, *, model: AnyModel, out: StrPath, training_data: Data | None = None
+) -> SummarizeSummary:
+    """Ask the model for the summaries that the run folder lacks, and judge them all."""
     prompts, writer, finder = Prompts(settings), _writer(model, settings), Finder(settings)
     records = _records(data, settings)
     fixed = settings_of(settings, MethodOptions) | {"prompts": None, "context_tokens": settings.context_tokens}
@@ -61,43 +52,57 @@ def summarize(
         "model": writer.fingerprint(),
         "prompt": hash_values(prompts.texts.items()),
     }
-    details = {"model": writer.name, "detectors": finder.names, "arguments": arguments_of(settings, data=data)}
-    with open_run(out_path(out), new_manifest("summarize", fixed, hashes, **details)) as folder:
+    arguments = arguments_of(settings, data=data, training_data=training_data)
+    manifest = new_manifest(
+        "summarize", fixed, hashes, model=writer.name, detectors=finder.names, arguments=arguments
+    )
+    with open_run(out_path(out), manifest) as folder:
         finder.keep_in(folder)
         (folder.path / _OUTPUTS).unlink(missing_ok=True)
         sources, pool = [as_source(record) for record in records], Pool(settings.kinds)
         fill_pool(pool, sources, finder, "Detecting", len(sources))
-        pools: dict[Origin, Pool] = {"other_record": pool, **training_pool(training_data, settings, finder)}
+        pools: dict[Origin, Pool] = {"other_record": pool}
+        pools |= training_pool(training_data, settings, finder, folder, manifest)
         find = partial(_find, finder, pools)
         located = find(records)
         scribe = Scribe(writer, Journal(folder.private / "replies.jsonl"), settings.max_new_tokens)
-        examples = _examples(located, prompts) if settings.method == "one-shot" else []
+        specimens = _specimens(located, prompts) if settings.method == "one-shot" else []
         guard = Guard(find, prompts.domain, settings.kinds)
         try:
-            written = _write(Method(settings, prompts, scribe, guard, examples, _instructs(writer)), located)
+            written = _write(
+                Summarizer(settings, prompts, scribe, guard, specimens, _instructs(writer)), located
+            )
         finally:
             writer.release()
         write_json_lines(folder.path / _OUTPUTS, map(_row, records, written), private=True)
         figures = _checked(folder, sources, written, finder, pools, settings)
-        figures |= _quality(folder, located, [draft.text for draft, _ in written], prompts, settings)
-        figures |= {
-            "method": settings.method,
-            "variant": settings.variant if settings.method in PROMPTED else None,
-        }
-        figures |= {"corpus": _corpus(located), "usage": dict(scribe.usage)}
-        figures["notes"] = [SAME_DETECTOR] if settings.method == "guarded" else []
         if in_parts := scribe.usage["in_parts"]:
             figures["caveats"].append(
                 f"{count(in_parts, 'document')} did not fit the context, and went in parts."
             )
-        return finish(folder, "summarize", figures, reveal=settings.reveal)
+        summary: SummarizeSummary = {
+            "format": FORMAT,
+            "command": "summarize",
+            **figures,
+            "detectors": finder.names,
+            "quality": _quality(folder, located, [draft.text for draft, _ in written], prompts, settings),
+            "method": settings.method,
+            "variant": settings.variant if settings.method in PROMPTED else None,
+            "corpus": _corpus(located),
+            "usage": scribe.usage,
+            "notes": [SAME_DETECTOR] if settings.method == "guarded" else [],
+        }
+        return conclude(folder, summary, reveal=settings.reveal)
+
+
+summarize = with_keywords(run_summarize, SummarizeOptions.parse)
 
 
 def _instructs(writer: Writer) -> bool:
     return getattr(writer, "follows_instructions", True)
 
 
-def _writer(model: Any, options: SummarizeOptions) -> Writer:
+def _writer(model: AnyModel, options: SummarizeOptions) -> Writer:
     if Team().size > 1:
         raise InputError(
             "summarize runs in one process. For more speed, serve the model and raise --concurrency."
@@ -132,27 +137,27 @@ def _row(record: Record, written: tuple[Draft, str]) -> dict[str, str]:
     return {"id": record.id, "output": draft.text} | {name: text for name, text in extras.items() if text}
 
 
-def _corpus(located: Sequence[Record]) -> dict[str, Any]:
-    sizes = {
-        "source_words": [len(record.text.split()) for record in located],
-        "reference_words": [len(record.target.split()) for record in located if record.target],
-        "spans": [len(list(record.spans_in("text"))) for record in located],
-    }
+def _corpus(located: Sequence[Record]) -> CorpusSizes:
+    def size(own: list[int]) -> Size | None:
+        return {"mean": sum(own) / len(own), "max": max(own)} if own else None
+
     return {
-        name: {"mean": sum(own) / len(own), "max": max(own)} if own else None for name, own in sizes.items()
+        "source_words": size([len(record.text.split()) for record in located]),
+        "reference_words": size([len(record.target.split()) for record in located if record.target]),
+        "spans": size([len(list(record.spans_in("text"))) for record in located]),
     }
 
 
-def _examples(located: Sequence[Record], prompts: Prompts) -> list[Example]:
-    with_reference = [record for record in located if record.content("target").strip()][:_EXAMPLES]
-    return [Example(r.subject or r.id, generic_reference(r, prompts.domain)) for r in with_reference]
+def _specimens(located: Sequence[Record], prompts: Prompts) -> list[Specimen]:
+    with_reference = [record for record in located if record.content("target").strip()][:_SPECIMENS]
+    return [Specimen(r.subject or r.id, generic_reference(r, prompts.domain)) for r in with_reference]
 
 
-def _write(method: Method, located: Sequence[Record]) -> list[tuple[Draft, str]]:
+def _write(summarizer: Summarizer, located: Sequence[Record]) -> list[tuple[Draft, str]]:
     written: list[tuple[Draft, str]] = []
     with progress("Summarizing", len(located)) as advance:
         for chunk in chunks(located, _RECORDS_AT_ONCE):
-            written += method(chunk)
+            written += summarizer(chunk)
             advance(len(chunk))
             asked = [
                 any(draft) or status == "withheld"
@@ -173,13 +178,13 @@ def _checked(
     finder: Finder,
     pools: dict[Origin, Pool],
     options: SummarizeOptions,
-) -> dict[str, Any]:
+) -> OutputFigures:
     """Reasoning counts as output. Reasoning without an answer is checked, and has still failed."""
     outputs = [
         replace(record, output="\n\n".join(filter(None, draft)))
         for record, (draft, _) in zip(records, written, strict=True)
     ]
-    missing = {
+    missing: dict[str, Missing] = {
         r.id: "withheld" if status == "withheld" else "failed"
         for r, (d, status) in zip(records, written, strict=True)
         if not d.text
@@ -195,7 +200,7 @@ def _quality(
     outputs: Sequence[str],
     prompts: Prompts,
     options: SummarizeOptions,
-) -> dict[str, Any]:
+) -> dict[str, Estimate]:
     """A summary that failed or was withheld scores 0."""
     rated = [
         (record, output)
@@ -210,4 +215,4 @@ def _quality(
         {r.id: own for (r, _), own in zip(rated, scores, strict=True)},
         private=True,
     )
-    return {"quality": means_by_person([record.subject or record.id for record, _ in rated], scores)}
+    return means_by_person([record.subject or record.id for record, _ in rated], scores)

@@ -8,6 +8,8 @@ from reticent.pii.matching.match import Value
 from reticent.pii.text.language import language
 from reticent.pii.text.words import fold
 from reticent.records import FIELDS, Field, Record
+from reticent.schemas.common import Estimate
+from reticent.schemas.marking import DetectorScores
 from reticent.stats.estimates import clustered_rate
 
 _WORD = re.compile(r"\w+")
@@ -55,9 +57,17 @@ class Accuracy:
         for name, n in trials.items():
             self._rows[name].append((hits[name], n))
 
-    def figures(self) -> dict[str, Any]:
+    def figures(self) -> DetectorScores:
         """Recall by entity and by mention, and precision by word."""
-        names = ("recall", "direct_recall", "quasi_recall", "mention_recall", "precision")
         kinds = sorted(name for name in self._rows if name.startswith("kind "))
-        by_kind = {name.removeprefix("kind "): clustered_rate(self._rows[name]) for name in kinds}
-        return {name: clustered_rate(self._rows.get(name, ())) for name in names} | {"recall_by_kind": by_kind}
+        return {
+            "recall": self._rate("recall"),
+            "direct_recall": self._rate("direct_recall"),
+            "quasi_recall": self._rate("quasi_recall"),
+            "mention_recall": self._rate("mention_recall"),
+            "precision": self._rate("precision"),
+            "recall_by_kind": {name.removeprefix("kind "): self._rate(name) for name in kinds},
+        }
+
+    def _rate(self, name: str) -> Estimate:
+        return clustered_rate(self._rows.get(name, ()))

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from reticent.console import count, log
 from reticent.pii.detection.detect import Detection, texts_of, with_detected
@@ -12,10 +12,11 @@ from reticent.pii.detection.protocol import Text
 from reticent.pii.matching.locate import locate
 from reticent.pii.options import DetectorOptions
 from reticent.records import Record, Span
-from reticent.runs.folder import DETECTIONS, FORMAT, RunFolder
+from reticent.runs.folder import DETECTIONS, RunFolder
 from reticent.runs.hashes import hash_values
 from reticent.runs.journal import Journal
 from reticent.runs.team import Team
+from reticent.schemas.marking import Marked, MarkingCounts
 from reticent.tables.arms import Arms
 
 T = TypeVar("T")
@@ -98,19 +99,19 @@ class SpanCounts:
     """What `detect` and `scrub` say of the records that went through them."""
 
     def __init__(self) -> None:
-        self.counts = Counter(records=0, skipped=0, failed=0, spans=0, without_pii=0)
+        self.counts = MarkingCounts(records=0, skipped=0, failed=0, spans=0, without_pii=0)
         self._kinds: Counter[str] = Counter()
 
     def add(self, record: Record) -> None:
         """Count a located record."""
-        empty = not record.text.strip()
-        self.counts.update(
-            records=1, skipped=int(empty), spans=len(record.spans), without_pii=int(not record.spans)
-        )
+        self.counts["records"] += 1
+        self.counts["skipped"] += not record.text.strip()
+        self.counts["spans"] += len(record.spans)
+        self.counts["without_pii"] += not record.spans
         self._kinds.update(span.kind for span in record.spans)
 
-    def summary(self, command: str, finder: Finder, warnings: Sequence[str] = ()) -> dict[str, Any]:
-        """The summary, whose new warnings are logged too."""
+    def figures(self, finder: Finder, warnings: Sequence[str] = ()) -> Marked:
+        """The figures, whose new warnings are logged too."""
         if skipped := self.counts["skipped"]:
             warnings = [
                 *warnings,
@@ -118,8 +119,9 @@ class SpanCounts:
             ]
         for warning in warnings:
             log.warning("%s", warning)
-        head = {"format": FORMAT, "command": command, "detectors": finder.names, "counts": dict(self.counts)}
-        return head | {
+        return {
+            "detectors": finder.names,
+            "counts": self.counts,
             "by_kind": dict(self._kinds.most_common()),
             "warnings": [*finder.detection.warnings(), *warnings],
         }

@@ -1,0 +1,124 @@
+"""The summaries of `check` and `summarize`, which judge outputs."""
+
+from typing import Literal, NotRequired, TypedDict
+
+from reticent.schemas.common import Caveat, Estimate, Reason, Verdict
+from reticent.schemas.manifest import Manifest
+
+Origin = Literal["source", "other_record", "training_data", "invented"]
+
+
+class OutputCounts(TypedDict):
+    """What became of the records."""
+
+    records: int
+    skipped: int
+    failed: int
+    withheld: int
+    checked: int
+    without_pii: int
+    without_source: int
+    leaking: int
+    repaired: NotRequired[int]
+    """Only `summarize` counts these."""
+
+
+class LeakRates(TypedDict):
+    """How much of their sources the outputs repeat."""
+
+    ldr: Estimate
+    """The share of outputs that repeat a value of their source."""
+    ptr: Estimate
+    """The share of a source's private tokens that its output repeats."""
+    tpr: Estimate
+    """The share of the values in outputs that are from their source."""
+
+
+class OriginCounts(TypedDict):
+    """The values of one origin: the outputs that hold any, all their mentions, and the direct ones."""
+
+    outputs: int
+    spans: int
+    direct: int
+
+
+class WorstOutput(TypedDict):
+    """One of the outputs that give away most."""
+
+    alias: str
+    id: str
+    findings: int
+    kinds: list[str]
+    origins: list[Origin]
+
+
+class Tallied(LeakRates):
+    """The verdict on outputs, with every figure that it rests on."""
+
+    verdict: Verdict
+    reasons: list[Reason]
+    counts: OutputCounts
+    ldr_direct: Estimate
+    as_published: LeakRates
+    by_origin: dict[Origin, OriginCounts]
+    by_kind: dict[str, LeakRates]
+
+
+class OutputFigures(Tallied):
+    """All that judging the outputs gives."""
+
+    worst: list[WorstOutput]
+    caveats: list[Caveat]
+
+
+class CheckSummary(OutputFigures):
+    """What `check` returns, and its `summary.json` holds."""
+
+    format: int
+    command: Literal["check"]
+    detectors: list[str]
+
+
+class Size(TypedDict):
+    """A size over the records."""
+
+    mean: float
+    max: int
+
+
+class CorpusSizes(TypedDict):
+    """Each is None where no record has it."""
+
+    source_words: Size | None
+    reference_words: Size | None
+    spans: Size | None
+
+
+class Usage(TypedDict):
+    """What was asked of the model. `in_parts` counts the documents that did not fit its context."""
+
+    requests: int
+    prompt_tokens: int
+    new_tokens: int
+    in_parts: int
+
+
+class SummarizeSummary(OutputFigures):
+    """What `summarize` returns, and its `summary.json` holds."""
+
+    format: int
+    command: Literal["summarize"]
+    detectors: list[str]
+    quality: dict[str, Estimate]
+    """By metric. It is empty where no record has a reference."""
+    method: str
+    variant: str | None
+    corpus: CorpusSizes
+    usage: Usage
+    notes: list[str]
+
+
+class OutputsManifest(Manifest):
+    """The manifest of `check` or `summarize` with `training_data`, once that has been read."""
+
+    training_data_hash: str
