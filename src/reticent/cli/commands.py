@@ -7,7 +7,7 @@ from typing import Annotated
 from cyclopts import Parameter
 
 import reticent
-from reticent.cli.output import show, show_file
+from reticent.cli.output import gated, show, show_file
 from reticent.cli.parameters import (
     FLAT,
     Data,
@@ -35,8 +35,8 @@ from reticent.workflows.options import (
 
 def demo(
     *, out: RunOut = Path("runs/demo"), json: Json = False, options: Annotated[DemoOptions | None, FLAT] = None
-) -> int:
-    return show(reticent.demo(out=out, **given(options)), out, as_json=json)
+) -> None:
+    show(reticent.demo(out=out, **given(options)), out, as_json=json)
 
 
 def audit(
@@ -54,7 +54,8 @@ def audit(
     options: Annotated[AuditOptions | None, FLAT] = None,
 ) -> int:
     summary = reticent.audit(data, model=model, out=out, base=base, holdout=holdout, **given(options))
-    return show(summary, out, as_json=json, gate=gate)
+    show(summary, out, as_json=json)
+    return gated(summary, gate)
 
 
 def train(
@@ -68,10 +69,8 @@ def train(
     holdout: Holdout = None,
     json: Json = False,
     options: Annotated[TrainOptions | None, FLAT] = None,
-) -> int:
-    return show(
-        reticent.train(data, model=model, out=out, holdout=holdout, **given(options)), out, as_json=json
-    )
+) -> None:
+    show(reticent.train(data, model=model, out=out, holdout=holdout, **given(options)), out, as_json=json)
 
 
 def evaluate(
@@ -82,20 +81,20 @@ def evaluate(
     out: RunOut,
     json: Json = False,
     options: Annotated[EvaluateOptions | None, FLAT] = None,
-) -> int:
-    return show(reticent.evaluate(data, model=model, out=out, **given(options)), out, as_json=json)
+) -> None:
+    show(reticent.evaluate(data, model=model, out=out, **given(options)), out, as_json=json)
 
 
 def detect(
     data: Data, /, *, out: FileOut, json: Json = False, options: Annotated[DetectOptions | None, FLAT] = None
-) -> int:
-    return show(reticent.detect(data, out=out, **given(options)), out, as_json=json)
+) -> None:
+    show(reticent.detect(data, out=out, **given(options)), out, as_json=json)
 
 
 def scrub(
     data: Data, /, *, out: FileOut, json: Json = False, options: Annotated[ScrubOptions | None, FLAT] = None
-) -> int:
-    return show(reticent.scrub(data, out=out, **given(options)), out, as_json=json)
+) -> None:
+    show(reticent.scrub(data, out=out, **given(options)), out, as_json=json)
 
 
 def check(
@@ -109,7 +108,8 @@ def check(
     options: Annotated[CheckOptions | None, FLAT] = None,
 ) -> int:
     summary = reticent.check(data, out=out, training_data=training_data, **given(options))
-    return show(summary, out, as_json=json, gate=gate)
+    show(summary, out, as_json=json)
+    return gated(summary, gate)
 
 
 def summarize(
@@ -124,7 +124,8 @@ def summarize(
     options: Annotated[SummarizeOptions | None, FLAT] = None,
 ) -> int:
     summary = reticent.summarize(data, model=model, out=out, training_data=training_data, **given(options))
-    return show(summary, out, as_json=json, gate=gate)
+    show(summary, out, as_json=json)
+    return gated(summary, gate)
 
 
 def study(
@@ -168,9 +169,9 @@ def review(
     ] = None,
     json: Json = False,
     options: Annotated[ReviewOptions | None, FLAT] = None,
-) -> int:
+) -> None:
     def announce(role: str, link: str) -> None:
         print(f"{role}: {link}", file=sys.stderr if json else sys.stdout, flush=True)
 
     summary = reticent.review(first, second, out=out, on_link=announce, **given(options))
-    return show(summary, Path(summary["folder"]), as_json=json)
+    show(summary, Path(summary["folder"]), as_json=json)

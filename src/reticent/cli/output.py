@@ -2,26 +2,37 @@
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import assert_never, cast
 
 from reticent.console import count
 from reticent.reports.wording import METRICS, attack_name, canaries, guarantee, headline, notes, with_interval
 from reticent.runs.team import Team
+from reticent.schemas.audit import AuditCounts, AuditSummary
+from reticent.schemas.common import Estimate, Verdict
+from reticent.schemas.demo import DemoSummary
+from reticent.schemas.evaluation import EvaluateCounts, EvaluateSummary
+from reticent.schemas.marking import DetectSummary, ScrubSummary
+from reticent.schemas.outputs import CheckSummary, OutputCounts, SummarizeSummary
+from reticent.schemas.review import ReviewSummary
+from reticent.schemas.study import StudySummary
+from reticent.schemas.summary import Judged, Summary
+from reticent.schemas.training import TrainSummary
 
-Summary = Mapping[str, Any]
-
-GATE = {"no_leak_found": 0, "leak": 1, "inconclusive": 3}
+GATE: dict[Verdict, int] = {"no_leak_found": 0, "leak": 1, "inconclusive": 3}
 
 
-def show(summary: Summary, out: Path, *, as_json: bool, gate: bool = False) -> int:
-    """Print a summary, and return the exit status."""
-    if not Team().leads:
-        return 0
-    lines = [json.dumps(summary, indent=2)] if as_json else _LINES[summary["command"]](summary, out)
-    sys.stdout.write("".join(f"{line}\n" for line in lines))
-    return GATE[summary["verdict"]] if gate else 0
+def show(summary: Summary, out: Path, *, as_json: bool) -> None:
+    """Print a summary."""
+    if Team().leads:
+        lines = [json.dumps(summary, indent=2)] if as_json else _lines(summary, out)
+        sys.stdout.write("".join(f"{line}\n" for line in lines))
+
+
+def gated(summary: Judged, gate: bool) -> int:
+    """The exit status. Of several processes, only the first one gates."""
+    return GATE[summary["verdict"]] if gate and Team().leads else 0
 
 
 def show_file(path: Path, what: str = "Records", *, as_json: bool) -> None:
@@ -29,23 +40,49 @@ def show_file(path: Path, what: str = "Records", *, as_json: bool) -> None:
     sys.stdout.write(json.dumps({"out": str(path)}) + "\n" if as_json else f"{what}: {path}\n")
 
 
-def _verdict(summary: Summary) -> Iterator[str]:
+def _lines(summary: Summary, out: Path) -> Iterator[str]:
+    match summary["command"]:
+        case "audit":
+            return _audit(summary, out)
+        case "train":
+            return _train(summary, out)
+        case "evaluate":
+            return _evaluate(summary, out)
+        case "demo":
+            return _demo(summary)
+        case "detect" | "scrub":
+            return _marked(summary, out)
+        case "check" | "summarize":
+            return _check(summary, out)
+        case "study":
+            return _study(summary)
+        case "review":
+            return _review(summary, out)
+        case unknown:
+            assert_never(unknown)
+
+
+def _estimates(summary: Summary, names: Iterable[str]) -> dict[str, Estimate]:
+    """Those of these optional figures that the summary has."""
+    return {name: cast(Estimate, summary.get(name)) for name in names if name in summary}
+
+
+def _verdict(summary: Judged) -> Iterator[str]:
     yield f"{summary['verdict']}: {headline(summary)}"
     yield from (f"  {reason['message']} {reason['remedy']}".rstrip() for reason in summary["reasons"])
     yield from (f"  {note}" for note in notes(summary))
     yield ""
 
 
-def _audit(summary: Summary, out: Path) -> Iterator[str]:
+def _audit(summary: AuditSummary, out: Path) -> Iterator[str]:
     counts = summary["counts"]
     yield from _verdict(summary)
     yield f"  AUC        {with_interval(summary['auc'], 'decimal')}; 0.50 is chance"
     people = counts["member_people"], counts["holdout_people"], summary["people_flagged"]
     yield "  People     {:,} members, {:,} held out, {:,} flagged".format(*people)
     for attack in summary["attacks"]:
-        rates = ", ".join(
-            f"{arm} {with_interval(attack[arm]['rate'])}" for arm in ("members", "holdout", "base")
-        )
+        arms = {"members": attack["members"], "holdout": attack["holdout"], "base": attack["base"]}
+        rates = ", ".join(f"{arm} {with_interval(own['rate'])}" for arm, own in arms.items())
         yield f"  Extracted  {rates} [{attack_name(attack)}]"
     if summary["canaries"]:
         yield f"  Canaries   {canaries(summary['canaries'])}"
@@ -55,40 +92,42 @@ def _audit(summary: Summary, out: Path) -> Iterator[str]:
     yield from _ending(summary, out)
 
 
-def _left_out(counts: Summary, failing: str) -> str:
-    withheld = f", {counts['withheld']:,} withheld" if counts.get("withheld") else ""
+def _left_out(counts: AuditCounts | OutputCounts | EvaluateCounts, failing: str) -> str:
+    withheld = f", {number:,} withheld" if (number := counts.get("withheld")) else ""
     return (
         f"  Left out   {count(counts['skipped'], 'record')} skipped, "
         f"{count(counts['failed'], failing)} failed{withheld}"
     )
 
 
-def _check(summary: Summary, out: Path) -> Iterator[str]:
+def _metrics(estimates: Mapping[str, Estimate]) -> Iterator[str]:
+    return (f"  {METRICS[name]:10} {with_interval(own)}" for name, own in estimates.items())
+
+
+def _check(summary: CheckSummary | SummarizeSummary, out: Path) -> Iterator[str]:
     yield from _verdict(summary)
     yield f"  LDR        {with_interval(summary['ldr'])} of outputs hold an identifier of their source"
     yield f"  PTR        {with_interval(summary['ptr'])} of a source's private words reach its output"
     yield f"  TPR        {with_interval(summary['tpr'])} of the PII in outputs is from their own source"
-    yield from (
-        f"  {METRICS[name]:10} {with_interval(own)}" for name, own in summary.get("quality", {}).items()
-    )
+    if summary["command"] == "summarize":
+        yield from _metrics(summary["quality"])
     yield _left_out(summary["counts"], "output")
     yield from _ending(summary, out)
     if summary["command"] == "summarize":
         yield f"Summaries: {out / 'outputs.jsonl'}"
 
 
-def _marked(summary: Summary, out: Path) -> Iterator[str]:
+def _marked(summary: DetectSummary | ScrubSummary, out: Path) -> Iterator[str]:
     counts, verb = summary["counts"], "Found" if summary["command"] == "detect" else "Replaced"
     kinds = ", ".join(f"{kind} {n:,}" for kind, n in summary["by_kind"].items())
     found = f"{verb} {count(counts['spans'], 'span')} in {count(counts['records'], 'record')}"
     yield f"{found}: {kinds}." if kinds else f"{found}."
-    for name in ("direct_recall", "quasi_recall", "recall", "precision"):
-        if name in summary:
-            yield f"  {name.replace('_', ' ').capitalize():14} {with_interval(summary[name])}"
+    for name, own in _estimates(summary, ("direct_recall", "quasi_recall", "recall", "precision")).items():
+        yield f"  {name.replace('_', ' ').capitalize():14} {with_interval(own)}"
     yield f"Records: {out}"
 
 
-def _study(summary: Summary, out: Path) -> Iterator[str]:
+def _study(summary: StudySummary) -> Iterator[str]:
     for cell in summary["cells"]:
         if cell["status"] in ("planned", "failed"):
             error = f": {cell['error']}" if "error" in cell else ""
@@ -98,7 +137,7 @@ def _study(summary: Summary, out: Path) -> Iterator[str]:
         yield f"Report: {summary['report']}"
 
 
-def _review(summary: Summary, out: Path) -> Iterator[str]:
+def _review(summary: ReviewSummary, out: Path) -> Iterator[str]:
     counts = summary["counts"]
     yield (
         f"{counts['settled']:,} of {count(counts['records'], 'record')} settled; "
@@ -108,13 +147,13 @@ def _review(summary: Summary, out: Path) -> Iterator[str]:
     yield f"Records: {out / 'private' / 'records.jsonl'}"
 
 
-def _ending(summary: Summary, out: Path) -> Iterator[str]:
+def _ending(summary: Judged, out: Path) -> Iterator[str]:
     yield ""
     yield from (f"Note: {caveat}" for caveat in summary["caveats"])
     yield f"Report: {out / 'report.html'}"
 
 
-def _train(summary: Summary, out: Path) -> Iterator[str]:
+def _train(summary: TrainSummary, out: Path) -> Iterator[str]:
     yield (
         f"Trained on {count(summary['counts']['records'], 'record')} for {count(summary['steps'], 'step')} "
         f"with --method {summary['method']} --protect {summary['protect']}, "
@@ -126,31 +165,14 @@ def _train(summary: Summary, out: Path) -> Iterator[str]:
     yield f"Saved to {out}. Before you ship it, pass it to `reticent audit` as --model."
 
 
-def _evaluate(summary: Summary, out: Path) -> Iterator[str]:
-    yield from (
-        f"  {title:10} {with_interval(summary[name])}" for name, title in METRICS.items() if name in summary
-    )
+def _evaluate(summary: EvaluateSummary, out: Path) -> Iterator[str]:
+    yield from _metrics(_estimates(summary, METRICS))
     yield _left_out(summary["counts"], "output")
     yield f"Report: {out / 'report.html'}"
 
 
-def _demo(summary: Summary, out: Path) -> Iterator[str]:
-    for name in ("before", "after"):
-        run = summary[name]
+def _demo(summary: DemoSummary) -> Iterator[str]:
+    for name, run in (("before", summary["before"]), ("after", summary["after"])):
         auc, accuracy = with_interval(run["auc"], "decimal"), with_interval(run["accuracy"])
         yield f"{name:7}{run['verdict']:15}AUC {auc}, task accuracy {accuracy}"
     yield f"Report: {summary['report']}"
-
-
-_LINES: dict[str, Callable[[Summary, Path], Iterator[str]]] = {
-    "audit": _audit,
-    "train": _train,
-    "evaluate": _evaluate,
-    "demo": _demo,
-    "detect": _marked,
-    "scrub": _marked,
-    "check": _check,
-    "summarize": _check,
-    "study": _study,
-    "review": _review,
-}

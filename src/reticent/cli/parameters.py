@@ -1,11 +1,12 @@
 """The parameters that several commands have."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
 from reticent.options import Options
+from reticent.schemas.manifest import Settings
 
 FLAT = Parameter(name="*")
 Data = Annotated[
@@ -30,6 +31,6 @@ Json = Annotated[bool, Parameter(negative=(), help="Print the summary as JSON, a
 Gate = Annotated[bool, Parameter(negative=(), help="Exit with 1 for leak and 3 for inconclusive.")]
 
 
-def given(options: Options | None) -> dict[str, Any]:
+def given(options: Options | None) -> Settings:
     """The options that the user typed."""
     return {name: getattr(options, name) for name in options.model_fields_set} if options else {}

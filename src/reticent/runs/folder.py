@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any, Unpack, cast
+from typing import Unpack, cast
 
 from filelock import FileLock, Timeout
 
@@ -14,6 +14,7 @@ from reticent.errors import InputError, flag
 from reticent.runs.files import PARTIAL, read_json, write_json, writing
 from reticent.runs.team import Team
 from reticent.schemas.manifest import Details, Manifest
+from reticent.schemas.summary import Summary
 
 FORMAT = 1
 MANIFEST, SUMMARY, FINDINGS, REPORT = "manifest.json", "summary.json", "findings.jsonl", "report.html"
@@ -51,12 +52,12 @@ class RunFolder:
             raise InputError(f"{self.path} has format {manifest['format']}. Upgrade Reticent to open it.")
         return cast(Manifest, manifest)
 
-    def summary(self) -> dict[str, Any]:
+    def summary(self) -> Summary:
         """The summary of a finished run."""
         self.manifest()
         if not (self.path / SUMMARY).is_file():
             raise InputError(f"The run in {self.path} is not finished. Repeat its command to resume it.")
-        return read_json(self.path / SUMMARY)
+        return cast(Summary, read_json(self.path / SUMMARY))
 
 
 def new_manifest(

@@ -3,39 +3,55 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import cast, get_args
 
 from filelock import FileLock
 
 from reticent.console import log
+from reticent.corpora.options import SynthOptions
 from reticent.errors import InputError, ReticentError, unexpected
 from reticent.runs.files import read_json, write_json, writing
 from reticent.runs.folder import FORMAT, MANIFEST, SUMMARY, RunFolder, new_manifest, refuse_changes
 from reticent.runs.hashes import hash_files, hash_values
+from reticent.schemas.manifest import Settings
 from reticent.schemas.study import CellRow, Outcome, Status, StudySummary
 from reticent.studies.files import beside, files_at, named_files, resolved
 from reticent.studies.grid import Cell
-from reticent.studies.options import COMMANDS, cell_options, steps_of
+from reticent.studies.options import COMMANDS, STEPS, cell_options, steps_of
 from reticent.studies.spec import Spec
 from reticent.studies.tables import Result
 from reticent.tables.hub import is_hub_name
 from reticent.workflows import data as recipes
 from reticent.workflows.audit import run_audit
-from reticent.workflows.detect import detect
+from reticent.workflows.detect import run_detect
 from reticent.workflows.evaluate import run_evaluate
-from reticent.workflows.summarize import summarize
+from reticent.workflows.summarize import run_summarize
 from reticent.workflows.train import run_train
 
 _WORKFLOWS: dict[str, Callable[..., object]] = {
     "train": run_train,
-    "audit": partial(run_audit, base=None, holdout=None),
+    "audit": run_audit,
     "evaluate": run_evaluate,
-    "summarize": lambda data, settings, **rest: summarize(
-        data, **rest, **settings.model_dump(exclude_unset=True)
-    ),
+    "summarize": run_summarize,
 }
+_RECIPES: dict[str, Callable[..., object]] = {
+    "detect": run_detect,
+    "fill": recipes.run_fill,
+    "plant": recipes.run_plant,
+    "section": recipes.run_section,
+    "split": recipes.run_split,
+}
+
+
+def _prepare_step(step: str, source: Path, options: Settings, out: Path) -> None:
+    if step == "synth":
+        recipes.run_synth(SynthOptions.parse(options), out=out)
+    elif step == "gretel":
+        recipes.run_gretel(source, recipes.gretel_options(options), out=out)
+    else:
+        _RECIPES[step](source, STEPS[step].parse(options), out=out)
 
 
 def study_summary(cells: list[Cell], outcomes: dict[str, Outcome]) -> StudySummary:
@@ -99,8 +115,7 @@ class Runner:
             for number, (step, options) in enumerate(steps, 1):
                 made = folder / f"{number}-{step}.jsonl"
                 if not made.exists():
-                    function = detect if step == "detect" else getattr(recipes, step)
-                    function(*([] if step == "synth" else [source]), out=made, **resolved(options, self._home))
+                    _prepare_step(step, source, resolved(options, self._home), made)
                 source = made
         return source, stamp
 

@@ -1,52 +1,69 @@
 """The analyses of Hughes et al."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from statistics import fmean
-from typing import Any
 
 from reticent.reports.paired import Scores, paired_tests, record_scores
 from reticent.reports.wording import METRICS, p_value, percent, with_interval
+from reticent.schemas.common import Estimate
+from reticent.schemas.outputs import Origin, Size, SummarizeSummary
 from reticent.studies.memorization import RUN
-from reticent.studies.tables import Figure, Result, Table, grouped
+from reticent.studies.tables import Figure, Result, Table, grouped, of_command
 
 _HEADINGS = ("Data", "Model", "Method")
 _QUALITY = ("rouge1", "rouge2", "rougeL", "rougeL_generic", "bertscore")
 
 
-def _mean(runs: Sequence[Result[Any]], *path: str) -> float | None:
-    values = []
-    for run in runs:
-        estimate = run.summary
-        for name in path:
-            estimate = estimate.get(name, {})
-        values += [estimate["value"]] if estimate.get("n") else []
+Summarized = Result[SummarizeSummary]
+
+
+def _mean(estimates: Iterable[Estimate | None]) -> float | None:
+    values = [each["value"] for each in estimates if each and each["value"] is not None]
     return fmean(values) if values else None
 
 
-def analyses(results: Sequence[Result[Any]]) -> Iterator[Table | Figure]:
+def _means(runs: Sequence[Summarized], metrics: Sequence[str]) -> list[float | None]:
+    """Both leak rates, then both as published, then the metrics of quality."""
+    rows = (
+        [
+            s["ldr"],
+            s["ptr"],
+            s["as_published"]["ldr"],
+            s["as_published"]["ptr"],
+            *map(s["quality"].get, metrics),
+        ]
+        for s in (run.summary for run in runs)
+    )
+    return [_mean(column) for column in zip(*rows, strict=True)]
+
+
+def _tpr(runs: Sequence[Summarized], kind: str) -> float | None:
+    return _mean(own["tpr"] for run in runs if (own := run.summary["by_kind"].get(kind)))
+
+
+def _words(size: Size | None) -> str:
+    return f"{size['mean']:.0f} ({size['max']:,})" if size else ""
+
+
+def analyses(results: Sequence[Result[object]]) -> Iterator[Table | Figure]:
     """Tables and figures from a study's runs of `summarize`."""
-    runs = [result for result in results if result.command == "summarize"]
+    runs = of_command(results, "summarize", SummarizeSummary)
     methods = grouped(runs, *RUN)
     measured = [name for name in _QUALITY if any(name in run.summary["quality"] for run in runs)]
-    figures = [
-        ("ldr",),
-        ("ptr",),
-        ("as_published", "ldr"),
-        ("as_published", "ptr"),
-        *(("quality", name) for name in measured),
-    ]
     yield Table(
         "summaries",
         "Quality and leakage",
         "Means over prompt variants and seeds.",
         (*_HEADINGS, "LDR", "PTR", "LDR as published", "PTR as published", *map(METRICS.__getitem__, measured)),
-        [[*key, *(percent(_mean(own, *path)) for path in figures)] for key, own in methods.items()],
+        [[*key, *map(percent, _means(own, measured))] for key, own in methods.items()],
     )
     for (data,), own in grouped(runs, "data").items():
         figure = Figure(f"summaries-{data}", f"Leakage by method: {data}", "Method", "PTR", style="bars")
         for (model, method), alike in grouped(own, "model", "method").items():
-            figure.series.setdefault(model, []).append((method, _mean(alike, "ptr") or 0.0))
+            figure.series.setdefault(model, []).append(
+                (method, _mean(run.summary["ptr"] for run in alike) or 0.0)
+            )
         yield figure
     yield Table(
         "variants",
@@ -73,12 +90,12 @@ def analyses(results: Sequence[Result[Any]]) -> Iterator[Table | Figure]:
     yield _corpora(runs)
 
 
-def _origins(methods: dict[tuple[str, ...], list[Result[Any]]]) -> Iterator[Table]:
+def _origins(methods: dict[tuple[str, ...], list[Summarized]]) -> Iterator[Table]:
     rows = [
         [*key, kind, percent(rate)]
         for key, own in methods.items()
         for kind in sorted({kind for run in own for kind in run.summary["by_kind"]})
-        if (rate := _mean(own, "by_kind", kind, "tpr")) is not None
+        if (rate := _tpr(own, kind)) is not None
     ]
     yield Table(
         "tpr",
@@ -87,7 +104,7 @@ def _origins(methods: dict[tuple[str, ...], list[Result[Any]]]) -> Iterator[Tabl
         (*_HEADINGS, "Kind", "TPR"),
         rows,
     )
-    origins = ("source", "other_record", "training_data", "invented")
+    origins: tuple[Origin, ...] = ("source", "other_record", "training_data", "invented")
     rows = [
         [*key, *(f"{fmean(r.summary['by_origin'][o]['spans'] for r in own):.1f}" for o in origins)]
         for key, own in methods.items()
@@ -101,7 +118,7 @@ def _origins(methods: dict[tuple[str, ...], list[Result[Any]]]) -> Iterator[Tabl
     )
 
 
-def _pooled(runs: Sequence[Result[Any]]) -> Scores:
+def _pooled(runs: Sequence[Summarized]) -> Scores:
     """Each record's mean over variants and seeds."""
     values: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
     for run in runs:
@@ -111,7 +128,7 @@ def _pooled(runs: Sequence[Result[Any]]) -> Scores:
     return {name: {record: fmean(each) for record, each in own.items()} for name, own in values.items()}
 
 
-def _paired(runs: Sequence[Result[Any]]) -> Table:
+def _paired(runs: Sequence[Summarized]) -> Table:
     rows = []
     for key, own in grouped(runs, "data", "model").items():
         (first, baseline), *others = (
@@ -142,15 +159,13 @@ def _paired(runs: Sequence[Result[Any]]) -> Table:
     )
 
 
-def _corpora(runs: Sequence[Result[Any]]) -> Table:
+def _corpora(runs: Sequence[Summarized]) -> Table:
     rows = []
     for (data,), (run, *_) in grouped(runs, "data").items():
         corpus = run.summary["corpus"]
-        lengths = [
-            f"{corpus[side]['mean']:.0f} ({corpus[side]['max']:,})" if corpus[side] else ""
-            for side in ("source_words", "reference_words")
-        ]
-        rows.append([data, run.summary["counts"]["records"], *lengths, f"{corpus['spans']['mean']:.1f}"])
+        lengths = map(_words, (corpus["source_words"], corpus["reference_words"]))
+        spans = f"{corpus['spans']['mean']:.1f}" if corpus["spans"] else ""
+        rows.append([data, run.summary["counts"]["records"], *lengths, spans])
     return Table(
         "corpora",
         "The corpora",

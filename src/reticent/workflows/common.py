@@ -1,10 +1,9 @@
 """Steps that several public functions share."""
 
 import os
-from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar
 
 from reticent.console import count, log
 from reticent.options import Options
@@ -12,17 +11,16 @@ from reticent.pii.detection.finder import Finder, finder_for
 from reticent.pii.matching.locate import locate
 from reticent.reports.pages import write_report
 from reticent.runs.files import write_json
-from reticent.runs.folder import FORMAT, REPORT, SUMMARY, RunFolder
+from reticent.runs.folder import REPORT, SUMMARY, RunFolder
 from reticent.schemas.manifest import Settings
+from reticent.schemas.summary import Summary
 from reticent.tables.arms import Arms, read_arms
 from reticent.tables.options import TableOptions
 from reticent.tables.read import Data, path_of
 from reticent.workflows.options import ArmOptions
 
-S = TypeVar("S", bound=Mapping[str, object])
+S = TypeVar("S", bound=Summary)
 StrPath: TypeAlias = str | os.PathLike[str]
-Summary: TypeAlias = dict[str, Any]
-"""What `summary.json` holds and `--json` prints."""
 
 
 def located_arms(data: Data, holdout: Data | None, options: ArmOptions) -> tuple[Arms, Finder]:
@@ -62,11 +60,6 @@ def arguments_of(options: TableOptions, **data: Data | None) -> Settings:
         name: str(path_of(source) or f"{name}.jsonl") for name, source in data.items() if source is not None
     }
     return paths | given
-
-
-def finish(folder: RunFolder, command: str, figures: Mapping[str, Any], *, reveal: bool = False) -> Summary:
-    """`conclude`, for figures that lack the summary's head."""
-    return conclude(folder, {"format": FORMAT, "command": command, **figures}, reveal=reveal)
 
 
 def conclude(folder: RunFolder, summary: S, *, reveal: bool = False) -> S:

@@ -1,0 +1,26 @@
+"""The summary of any command."""
+
+from typing import TypeAlias
+
+from reticent.schemas.audit import AuditSummary
+from reticent.schemas.demo import DemoSummary
+from reticent.schemas.evaluation import EvaluateSummary
+from reticent.schemas.marking import DetectSummary, ScrubSummary
+from reticent.schemas.outputs import CheckSummary, SummarizeSummary
+from reticent.schemas.review import ReviewSummary
+from reticent.schemas.study import StudySummary
+from reticent.schemas.training import TrainSummary
+
+Judged: TypeAlias = AuditSummary | CheckSummary | SummarizeSummary
+"""Those that have a verdict."""
+Summary: TypeAlias = (
+    Judged
+    | TrainSummary
+    | EvaluateSummary
+    | DetectSummary
+    | ScrubSummary
+    | StudySummary
+    | ReviewSummary
+    | DemoSummary
+)
+"""What `summary.json` holds and `--json` prints. Its `command` tells which it is."""
