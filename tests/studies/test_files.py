@@ -70,6 +70,16 @@ def test_an_edited_file_of_a_preparing_step_is_noticed(home, model_folder):
         assert any(nickname in path.read_text() for path in Path("out/private").glob("*/1-detect.jsonl"))
 
 
+def test_the_gretel_step_reads_gretels_columns(home):
+    spans = json.dumps([{"start": 0, "end": 6, "label": "name"}])
+    row = {"generated_text": "Ada Bo wrote.", "document_type": "Email", "quality_score": 95, "pii_spans": spans}
+    write(home / "notes.jsonl", [row])
+    save(home, "./no/such/folder", {}, prepare=[{"gretel": None}])
+    assert "no model folder" in training(home)["error"]
+    (made,) = Path("out/private").glob("*/1-gretel.jsonl")
+    assert [(each["text"], each["target"]) for each in lines(made)] == [("Ada Bo wrote.", "Email")]
+
+
 def test_a_cell_keeps_the_stamp_that_format_1_gave_it(home, model_folder):
     (home / "chat.jinja").write_text("{% for m in messages %}{{ m.content }}{% endfor %}")
     save(home, model_folder(), {"chat_template": "chat.jinja", "exclude_subjects": subjects(home)[0]})

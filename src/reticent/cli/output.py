@@ -86,8 +86,9 @@ def _audit(summary: AuditSummary, out: Path) -> Iterator[str]:
         yield f"  Extracted  {rates} [{attack_name(attack)}]"
     if summary["canaries"]:
         yield f"  Canaries   {canaries(summary['canaries'])}"
-    for side, own in (summary["forget_set"] or {}).items():
-        yield f"  AUC        {with_interval(own['auc'], 'decimal')} {side} the forget set"
+    if sides := summary["forget_set"]:
+        for side, own in (("inside", sides["inside"]), ("outside", sides["outside"])):
+            yield f"  AUC        {with_interval(own['auc'], 'decimal')} {side} the forget set"
     yield _left_out(counts, "probe")
     yield from _ending(summary, out)
 
