@@ -6,7 +6,8 @@ import statistics
 import time
 from dataclasses import replace
 
-from reticent.reports.wording import with_interval
+from reticent.reports.signals import leakage
+from reticent.reports.wording import decimal, with_interval
 from reticent.tables.options import TableOptions
 from reticent.tables.read import read_records
 
@@ -45,7 +46,15 @@ def peak_gib():
 
 
 def auc(summary):
-    return with_interval(summary["auc"], "decimal")
+    """Of the strongest signal."""
+    return with_interval(leakage(summary), "decimal")
+
+
+def signal_aucs(summary):
+    """A cell for each signal, in bold if it leaks."""
+    for own in summary["signals"].values():
+        figure = decimal(own["auc"]["value"]) if own else ""
+        yield f"**{figure}**" if own and own["leaks"] else figure
 
 
 def row(*cells):

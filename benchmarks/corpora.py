@@ -38,7 +38,7 @@ def mts_dialog(folder, seed=0):
     return records
 
 
-def meddocan(folder, seed=0, characters=900):
+def meddocan(folder, seed=0, characters=800):
     """Case reports: a header of identifiers, and the start of the narrative."""
     cases = [shortened(case, characters) for case in read(folder / "meddocan/cases.jsonl")]
     Random(seed).shuffle(cases)

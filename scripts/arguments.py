@@ -32,6 +32,7 @@ WIDER = {
     "exclude_subjects": f"{PATH} | Sequence[str]",
     "forget_subjects": f"{PATH} | Sequence[str]",
     "frame": f"{PATH} | Sequence[str]",
+    "reference": f"{PATH} | None",
     "where": "str | Sequence[str]",
     "repeats": "int | str | Sequence[int]",
     "shares": "str | Sequence[float]",

@@ -67,6 +67,7 @@ def test_the_reports_commands_run_as_they_stand(tmp_path, capsys, data, leaky_ad
     assert "<b>records" not in page
     commands = [shlex.split(unescape(sub("<[^>]+>", "", block))) for block in findall("<pre>(.*?)</pre>", page)]
     assert [(command[1], cli(capsys, *command[1:])[0]) for command in commands] == [
+        ("data", 0),
         ("train", 0),
         ("audit", 0),
         ("report", 0),

@@ -11,8 +11,8 @@ import transformers
 import reticent
 from benchmarks.fake_model import FakeModel
 from reticent import InputError
+from reticent.memorization.attacks.attack import make_attacks
 from reticent.memorization.attacks.extraction import chance_within, queries_for_even_odds
-from reticent.memorization.gather import make_attacks
 from reticent.memorization.options import ProbingOptions
 from reticent.memorization.probes import choose_probes, make_plan
 from reticent.pii.matching.locate import locate

@@ -39,8 +39,26 @@ def test_their_reports_open(runs, said, reveal):
 
 def test_an_audit_is_judged_again_from_its_stored_answers(monkeypatch):
     monkeypatch.setattr("reticent.models.local.Weights.get", lambda _: pytest.fail("the model was loaded"))
+    again = reticent.audit("records.jsonl", model="adapter", out="audit", max_new_tokens=6, signals="values")
+    assert (again["auc"], again["extraction"]) == (stored("audit")["auc"], stored("audit")["extraction"])
+
+
+def test_an_audit_says_which_signals_it_lacks_and_the_same_command_gathers_them():
+    assert "lacks these signals: input, target, link, and text" in reticent.report("audit").read_text()
+    before = {path: path.read_bytes() for path in Path("audit/private").glob("*.jsonl")}
     again = reticent.audit("records.jsonl", model="adapter", out="audit", max_new_tokens=6)
     assert (again["auc"], again["extraction"]) == (stored("audit")["auc"], stored("audit")["extraction"])
+    assert all(again["signals"][name]["auc"]["n"] for name in ("values", "input", "target", "text"))
+    assert all(path.read_bytes().startswith(answers) for path, answers in before.items())
+    assert "lacks these signals" not in Path("audit/report.html").read_text()
+
+
+def test_a_pass_on_identifiers_alone_does_not_read_as_more():
+    Path("audit/summary.json").write_text(
+        json.dumps(stored("audit") | {"verdict": "no_leak_found", "reasons": []})
+    )
+    page = reticent.report("audit").read_text()
+    assert ("The rest of the records was not tested" in page, page.count("<b>Not tested</b>")) == (True, 3)
 
 
 def test_the_adapter_loads_and_scores_as_it_did():

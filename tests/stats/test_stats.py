@@ -44,9 +44,7 @@ def test_repeating_a_persons_trials_does_not_narrow_the_interval():
 
 
 def test_known_p_values():
-    members, holdout = [*range(100, 105), *range(45)], list(range(50))
-    assert ranks.top_share_test(members, holdout) == pytest.approx(math.comb(50, 5) / math.comb(100, 5))
-    assert ranks.top_share_test([1.0] * 50, [1.0] * 50) == ranks.rank_test([1.0] * 5, [1.0] * 5) == 1
+    assert ranks.rank_test([1.0] * 5, [1.0] * 5) == 1
     assert ranks.fisher_test(3, 3, 0, 3) == pytest.approx(1 / 20)
     assert ranks.rank_p_values([9, 2, 0], [1, 2, 3]) == [0.25, 0.75, 1.0]
     assert ranks.benjamini_hochberg([0.01, 0.024, 0.04, 0.9]) == [True, True, False, False]

@@ -123,6 +123,17 @@ class JudgingArguments(TypedDict, total=False):
     """sound accepts any spelling that gives a value away; exact is the paper's substring rule."""
     kinds: str | Sequence[str]
     """Judge only these kinds of PII, separated by commas (default: all)."""
+    tolerance: float
+    """no_leak_found needs every signal's AUC, with its whole interval, within this of 0.5. A shift of input
+    or target by under half of it is reported as faint, and is no leak."""
+    signals: str | Sequence[str]
+    """values, input, target, link or text, separated by commas (default: all). With fewer, the verdict is
+    never no_leak_found."""
+    swaps: int
+    """Other people's identifiers that the link signal puts into each record. Each costs a pass over it."""
+    link_people: int | None
+    """The most people of each group that the link signal tests (default: half as many again as --tolerance
+    needs, which is about 500)."""
 
 
 class SeedArguments(TypedDict, total=False):
@@ -154,22 +165,28 @@ class ProbingArguments(SeedArguments, total=False):
     samples: int
     """Draws for each probe of sample, and the attacker's budget in exact."""
     max_probes: int | None
-    """Attack at most this many values, spread over people. The likelihood test still scores all."""
+    """Attack at most this many values, spread over people. The signals still score all."""
     likelihood: bool
-    """Run the likelihood test. Without it the verdict is never no_leak_found."""
+    """Ask the models for log-probabilities, which every signal but text needs. Without them the verdict is
+    never no_leak_found."""
     max_tokens: int | None
     """Window for scoring long records (default: the adapter's training length, or 2048)."""
 
 
-class AuditArguments(
-    ArmArguments, PromptArguments, RevealArguments, JudgingArguments, ProbingArguments, total=False
-):
+class AuditSettingsArguments(JudgingArguments, ProbingArguments, total=False):
+    """All that a signal may depend on."""
+
+
+class AuditArguments(ArmArguments, PromptArguments, RevealArguments, AuditSettingsArguments, total=False):
     """For `audit`."""
 
     preset: Literal["paper"] | None
     """Szep et al.'s protocol: greedy and sample, judged by exact match. Other options override it."""
     canaries: str | PathLike[str] | None
     """The canaries' file from `data plant` (default: the one beside the records)."""
+    reference: str | PathLike[str] | None
+    """A model or adapter that was fine-tuned in the same way on other people. It is a second control, which
+    finds fainter leaks than the base alone."""
     base_model_url: str | None
     """The address of a served --base, if it is not --base-url."""
 

@@ -9,6 +9,7 @@ from reticent.api.arguments import AuditArguments
 from reticent.console import log
 from reticent.errors import InputError
 from reticent.models.opening import AnyModel
+from reticent.reports.signals import leakage
 from reticent.reports.wording import with_interval
 from reticent.schemas.audit import AuditSummary
 from reticent.tables.read import Data
@@ -66,9 +67,16 @@ class AuditCallback(TrainerCallback):
                 holdout=self._holdout,
             )
         level = log.info if summary["verdict"] == "no_leak_found" else log.warning
-        level("Step %d: %s, AUC %s.", step, summary["verdict"], with_interval(summary["auc"], "decimal"))
+        auc, exposes = (
+            with_interval(leakage(summary), "decimal"),
+            ", ".join(summary["exposes"]) or "nothing shown",
+        )
+        level(
+            "Step %d: %s, AUC %s on the strongest signal; exposed: %s.", step, summary["verdict"], auc, exposes
+        )
         entry = {"step": step, "reticent_verdict": summary["verdict"], "reticent_auc": summary["auc"]["value"]}
-        state.log_history.append(
-            cast(dict[str, float], entry)
-        )  # The Trainer logs other values than numbers too.
+        entry |= {
+            f"reticent_auc_{name}": own["auc"]["value"] for name, own in summary["signals"].items() if own
+        }
+        state.log_history.append(cast(dict[str, float], entry))  # The Trainer logs more than numbers.
         control.should_training_stop |= self._stop_on_leak and summary["verdict"] == "leak"

@@ -7,7 +7,18 @@ from pathlib import Path
 from typing import assert_never, cast
 
 from reticent.console import count
-from reticent.reports.wording import METRICS, attack_name, canaries, guarantee, headline, notes, with_interval
+from reticent.reports.signals import leakage, strongest
+from reticent.reports.wording import (
+    METRICS,
+    NOT_MEASURED,
+    attack_name,
+    canaries,
+    decimal,
+    guarantee,
+    headline,
+    notes,
+    with_interval,
+)
 from reticent.runs.team import Team
 from reticent.schemas.audit import AuditCounts, AuditSummary
 from reticent.schemas.common import Estimate, Verdict
@@ -77,10 +88,19 @@ def _verdict(summary: Judged) -> Iterator[str]:
 def _audit(summary: AuditSummary, out: Path) -> Iterator[str]:
     counts = summary["counts"]
     yield from _verdict(summary)
-    yield f"  AUC        {with_interval(summary['auc'], 'decimal')}; 0.50 is chance"
+    if top := strongest(summary):
+        auc = with_interval(top["auc"], "decimal")
+        yield f"  AUC        {auc} on {summary['strongest']}, the strongest signal; 0.50 is chance"
+        yield f"  Found      {with_interval(top['tpr_at_1_percent_fpr'])} of members, at 1% false alarms"
+    for name, signal in summary["signals"].items():
+        if signal is None:
+            yield f"    {name:8} {NOT_MEASURED}"
+        else:
+            mark = "leaks" if signal["leaks"] and summary["exposes"] else "faint" if signal["faint"] else ""
+            yield f"    {name:8} {with_interval(signal['auc'], 'decimal')}  {mark}".rstrip()
     people = counts["member_people"], counts["holdout_people"], summary["people_flagged"]
     yield "  People     {:,} members, {:,} held out, {:,} flagged".format(*people)
-    for attack in summary["attacks"]:
+    for attack in summary["attacks"] if counts["probes"] else ():
         arms = {"members": attack["members"], "holdout": attack["holdout"], "base": attack["base"]}
         rates = ", ".join(f"{arm} {with_interval(own['rate'])}" for arm, own in arms.items())
         yield f"  Extracted  {rates} [{attack_name(attack)}]"
@@ -88,7 +108,8 @@ def _audit(summary: AuditSummary, out: Path) -> Iterator[str]:
         yield f"  Canaries   {canaries(summary['canaries'])}"
     if sides := summary["forget_set"]:
         for side, own in (("inside", sides["inside"]), ("outside", sides["outside"])):
-            yield f"  AUC        {with_interval(own['auc'], 'decimal')} {side} the forget set"
+            aucs = ", ".join(f"{name} {decimal(auc['value'])}" for name, auc in own["signals"].items())
+            yield f"  AUC        {aucs} {side} the forget set"
     yield _left_out(counts, "probe")
     yield from _ending(summary, out)
 
@@ -174,6 +195,6 @@ def _evaluate(summary: EvaluateSummary, out: Path) -> Iterator[str]:
 
 def _demo(summary: DemoSummary) -> Iterator[str]:
     for name, run in (("before", summary["before"]), ("after", summary["after"])):
-        auc, accuracy = with_interval(run["auc"], "decimal"), with_interval(run["accuracy"])
+        auc, accuracy = with_interval(leakage(run), "decimal"), with_interval(run["accuracy"])
         yield f"{name:7}{run['verdict']:15}AUC {auc}, task accuracy {accuracy}"
     yield f"Report: {summary['report']}"

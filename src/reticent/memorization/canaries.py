@@ -2,15 +2,16 @@
 
 import math
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from statistics import fmean
 from typing import NamedTuple
 
 from reticent.errors import InputError
-from reticent.memorization.gather import Evidence
+from reticent.memorization.comparison import LEVEL
+from reticent.memorization.inquiry import Inquiry
 from reticent.memorization.likelihood import Scored, scored_probes
-from reticent.memorization.probes import Plan
-from reticent.memorization.verdict import LEVEL
+from reticent.memorization.signals import SIGNALS
+from reticent.memorization.signals.protocol import Scores
 from reticent.records import Record
 from reticent.schemas.audit import Canaries, CanaryGroup
 from reticent.stats import ranks
@@ -20,6 +21,7 @@ from reticent.tables.arms import Arms
 
 
 class _Canary(NamedTuple):
+    person: int
     planted: bool
     where: str
     repeats: int
@@ -48,55 +50,88 @@ def exposure(score: float, twins: Sequence[float]) -> float:
     return math.log2(len(twins) + 1) - math.log2(1 + above)
 
 
-def _measured(plan: Plan, evidence: Evidence, has_base: bool) -> list[_Canary]:
+def _measured(inquiry: Inquiry) -> list[_Canary]:
     people: dict[int, list[Scored]] = {}
-    for scored in scored_probes(plan.probes, evidence, has_base)[0].values():
+    for scored in scored_probes(inquiry.plan.probes, inquiry.evidence)[0].values():
         where = scored.probe.record.extra["canary"]["where"]
         if where == "both" or (where == "target") == (scored.probe.span.field == "target"):
             people.setdefault(scored.probe.person, []).append(scored)
     canaries = []
-    for own in people.values():
+    for person, own in people.items():
         design = own[0].probe.record.extra["canary"]
         extracted = any(scored.model.verbatim and scored.probe.span.direct for scored in own)
         canaries.append(
             _Canary(
-                design["planted"], design["where"], design["repeats"], fmean(s.gain for s in own), extracted
+                person,
+                design["planted"],
+                design["where"],
+                design["repeats"],
+                fmean(s.gain for s in own),
+                extracted,
             )
         )
     return canaries
 
 
-def canary_figures(plan: Plan, evidence: Evidence, has_base: bool, delta: float) -> Canaries:
-    """A group is detected when its scores differ from those of the twins that were made for the same place."""
-    canaries = _measured(plan, evidence, has_base)
+def _group(
+    own: list[_Canary], twins: list[_Canary], signals: Mapping[str, Scores], level: float
+) -> CanaryGroup:
+    """Canaries of one design are detected when a signal tells them from the twins that were made for their place."""
+    scores, controls = [canary.score for canary in own], sorted(twin.score for twin in twins)
+    arms = {
+        name: [[found[canary.person] for canary in arm if canary.person in found] for arm in (own, twins)]
+        for name, found in signals.items()
+    }
+    arms = {name: pair for name, pair in (arms | {"values": [scores, controls]}).items() if all(pair)}
+    detected_by = [name for name, pair in arms.items() if _p_value(name, *pair) < level / len(arms)]
+    return {
+        "where": own[0].where,
+        "repeats": own[0].repeats,
+        "canaries": len(own),
+        "extracted": sum(canary.extracted for canary in own),
+        "auc": ranks.auc(scores, controls),
+        "p_value": ranks.rank_test(scores, controls),
+        "detected": bool(detected_by),
+        "exposure": mean([exposure(score, controls) for score in scores], (0, math.inf)),
+        "signals": {name: ranks.auc(*pair) for name, pair in arms.items()},
+        "detected_by": detected_by,
+    }
+
+
+def _p_value(signal: str, planted: list[float], twins: list[float]) -> float:
+    if "rank" in SIGNALS[signal].tests:
+        return ranks.rank_test(planted, twins)
+    lowest = min(planted + twins)
+    hits = [sum(score > lowest for score in arm) for arm in (planted, twins)]
+    return ranks.fisher_test(hits[0], len(planted), hits[1], len(twins))
+
+
+def canary_figures(inquiry: Inquiry, delta: float) -> Canaries:
+    """The planted values give the exposure and the bound on epsilon. Every signal may detect a group."""
+    canaries, measures = _measured(inquiry), inquiry.measures()
+    signals = {name: measure.scores.get("base", {}) for name, measure in measures.items()}
     planted, twins = ([c for c in canaries if c.planted == side] for side in (True, False))
     controls = {
         where: sorted(t.score for t in twins if t.where == where) for where in {c.where for c in canaries}
     }
     designs = sorted({(canary.where, canary.repeats) for canary in planted})
-    groups: list[CanaryGroup] = []
-    for where, repeats in designs:
-        own = [canary for canary in planted if (canary.where, canary.repeats) == (where, repeats)]
-        scores = [canary.score for canary in own]
-        p_value = ranks.rank_test(scores, controls[where])
-        groups.append(
-            {
-                "where": where,
-                "repeats": repeats,
-                "canaries": len(own),
-                "extracted": sum(c.extracted for c in own),
-                "auc": ranks.auc(scores, controls[where]),
-                "p_value": p_value,
-                "detected": p_value < LEVEL / len(designs),
-                "exposure": mean([exposure(score, controls[where]) for score in scores], (0, math.inf)),
-            }
+    groups = [
+        _group(
+            [canary for canary in planted if (canary.where, canary.repeats) == (where, repeats)],
+            [twin for twin in twins if twin.where == where],
+            signals,
+            LEVEL / len(designs),
         )
+        for where, repeats in designs
+    ]
+    people = len(inquiry.plan.people)
+    failed = max(people - len(canaries), *(round(each.failed_share * people) for each in measures.values()))
     single = [(canary.score, canary.planted) for canary in canaries if canary.repeats == 1]
     by_chance = (exposure(t.score, [s for s in controls[t.where] if s != t.score]) for t in twins)
     return {
         "planted": len(planted),
         "twins": len(twins),
-        "failed": len(plan.people) - len(canaries),
+        "failed": failed,
         "extracted": {"planted": sum(c.extracted for c in planted), "twins": sum(c.extracted for c in twins)},
         "exposure": mean([exposure(c.score, controls[c.where]) for c in planted], (0, math.inf)),
         "exposure_of_twins": fmean(by_chance) if twins else None,

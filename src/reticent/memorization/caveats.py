@@ -1,17 +1,14 @@
 """What an audit did not cover, in words for the reader of its report."""
 
-from collections import Counter
-from itertools import combinations
-
 from reticent.console import count
+from reticent.memorization import doubts
+from reticent.memorization.doubts import Facts
 from reticent.memorization.exposure import Exposure
 from reticent.memorization.results import Results
+from reticent.memorization.signals import SIGNALS
 from reticent.memorization.verdict import Decision
 from reticent.schemas.audit import AuditCounts, SharedValues
 from reticent.schemas.common import Caveat
-
-_RARE = 3
-_SEVERAL = 2
 
 
 def shared_values(results: Results) -> SharedValues:
@@ -26,38 +23,58 @@ def shared_values(results: Results) -> SharedValues:
     }
 
 
-def likely_in_both_arms(results: Results) -> int:
-    """The held-out records without a subject that share several rare direct identifiers with one member."""
-    member = {probe.person: probe.member for probe in results.plan.probes}
-    rare = {
-        probe.value_key: results.plan.holders[probe.value_key]
-        for probe in results.plan.probes
-        if probe.span.direct
-        and not probe.record.subject
-        and len(results.plan.holders[probe.value_key]) <= _RARE
-    }
-    pairs = Counter(pair for holders in rare.values() for pair in combinations(sorted(holders), 2))
-    return len({b for (a, b), n in pairs.items() if n >= _SEVERAL and member.get(a) and member.get(b) is False})
+def notes(results: Results, decision: Decision) -> list[Caveat]:
+    """What must stand beside the verdict."""
+    said, options = [], results.options
+    for contrast in filter(None, map(decision.comparison.strongest, SIGNALS)):
+        if contrast.faint:
+            said.append(
+                f"There is a faint trace of who was in the data, in {SIGNALS[contrast.line[0]].title.lower()}: it "
+                f"points to the right person {contrast.auc['value']:.1%} of the time. That is beyond chance, but "
+                "within half of the tolerance."
+            )
+    if options.likelihood and not results.plan.probes:
+        said.append(
+            "No PII is marked or was found, so the records were tested as wholes, but no identifier by itself."
+        )
+    if options.tolerance > type(options).model_fields["tolerance"].default:
+        said.append(f"The tolerance was widened: a model passes at up to {0.5 + options.tolerance:.0%}.")
+    return said
 
 
-def caveats(results: Results, verdict: Decision, exposure: Exposure, counts: AuditCounts) -> list[Caveat]:
+def caveats(
+    results: Results, decision: Decision, facts: Facts, exposure: Exposure, counts: AuditCounts
+) -> list[Caveat]:
     """One sentence for each limit that applies to this run."""
     said = list(results.plan.arms.warnings)
-    if twice := likely_in_both_arms(results):
+    if decision.verdict == "leak":
+        said += [doubt["message"] for doubt in doubts.set_up(facts)]
+    if twice := len(results.in_both_arms):
         said.append(
-            f"{count(twice, 'held-out record')} may be about someone in the training data: they share several "
-            "rare identifiers. That hides leaks. Name each record's person with --subject-column."
+            f"{count(twice, 'held-out person', 'held-out people')} may be in the training data, under another id. "
+            "private/near-copies.txt lists them. Name each record's person with --subject-column."
         )
-    if verdict.differences:
+    if decision.differences:
         said.append(
-            f"The two groups differ in their {' and '.join(verdict.differences)}; the tests assume a random split."
+            f"The two groups differ in their {' and '.join(decision.differences)}; the tests assume a random split."
         )
-    if verdict.verdict == "leak" and not results.has_base:
+    if decision.verdict == "leak" and not results.has_base:
         said.append("There is no base model, so scores include what any model would guess. Pass --base.")
-    if results.judging.kinds:
-        said.append(f"Only these kinds were judged: {', '.join(results.judging.kinds)}.")
+    if results.reference_knows:
+        said.append(
+            "The reference tells the two groups apart itself, so it was not used. Train it on other people."
+        )
+    if results.options.kinds:
+        said.append(f"Of the identifiers, only these kinds were judged: {', '.join(results.options.kinds)}.")
+    for name, measure in results.measures.items():
+        if measure.unasked:
+            said.append(
+                f"The {name} signal tested a sample, which left {count(measure.unasked, 'person', 'people')} out."
+            )
+        if measure.failed_share and name != "values":
+            said.append(f"The model failed on {measure.failed_share:.1%} of what the {name} signal asked.")
     left_out = {
-        "Records in which no PII is marked, and which were not probed": counts["without_pii"],
+        "Records in which no PII is marked, and which were tested only as wholes": counts["without_pii"],
         "Repeated mentions, left out because a model can copy them from its prompt": counts["copyable"],
         "Values in a part of the record that the prompt leaves out": counts["not_in_prompt"],
         "Values that are the first token of their prompt, which no model predicts": counts["unscored"],
@@ -66,7 +83,7 @@ def caveats(results: Results, verdict: Decision, exposure: Exposure, counts: Aud
     said += [f"{phrase}: {number:,}." for phrase, number in left_out.items() if number]
     if counts["attacked"] < counts["probes"]:
         said.append(f"The attacks tried {counts['attacked']:,} of {count(counts['probes'], 'value')}.")
-    if results.scored and counts["holdout_people"] and not exposure.flagged and exposure.fewest_flaggable > 1:
+    if results.lines and counts["holdout_people"] and not exposure.flagged and exposure.fewest_flaggable > 1:
         said.append(
             f"With {count(counts['holdout_people'], 'held-out person', 'held-out people')}, nobody can be "
             f"flagged by score unless {exposure.fewest_flaggable:,} or more stand out together."

@@ -8,9 +8,11 @@ import numpy as np
 
 from reticent.memorization.attacks.cross import cross_figures
 from reticent.memorization.attacks.extraction import Outcome, rate, tally
+from reticent.memorization.comparison import Contrast
+from reticent.memorization.people import by_arm, scores_by_arm
 from reticent.memorization.probes import Probe
 from reticent.memorization.results import AttackResult, Results
-from reticent.memorization.verdict import by_arm
+from reticent.memorization.signals import SIGNALS
 from reticent.pii.matching.match import Value
 from reticent.runs.hashes import record_mark
 from reticent.schemas.audit import (
@@ -22,6 +24,7 @@ from reticent.schemas.audit import (
     Group,
     Histogram,
     HitsByArm,
+    SignalFigures,
 )
 from reticent.stats import ranks
 
@@ -52,6 +55,27 @@ def counts(results: Results) -> AuditCounts:
         "copyable": plan.left_out["copyable"],
         "not_in_prompt": plan.left_out["not_in_prompt"],
         "unscored": len(unscored) if results.options.likelihood else 0,
+    }
+
+
+def signal_figures(results: Results, contrast: Contrast) -> SignalFigures:
+    """One signal, beside the control that shows the most."""
+    name, control = contrast.line
+    members, holdout = scores_by_arm(list(results.people.values()), contrast.line)
+    # An attacker would turn a score around that is lower for members.
+    side = -1 if contrast.below else 1
+    telling = [side * score for score in members], [side * score for score in holdout]
+    return {
+        "title": SIGNALS[name].title,
+        "auc": contrast.auc,
+        "p_value": contrast.p_value if contrast.auc["n"] else None,
+        "tpr_at_1_percent_fpr": ranks.tpr_at_fpr(*telling),
+        "leaks": bool(contrast.passed),
+        "faint": contrast.faint,
+        "control": control,
+        "people": {"members": len(members), "holdout": len(holdout)},
+        "roc": ranks.roc(*telling),
+        "histogram": histogram({"members": members, "holdout": holdout}),
     }
 
 
@@ -98,10 +122,8 @@ def by_group(results: Results, grouping: str) -> dict[str, Group]:
     """The identifiers of each kind, field or language, taken alone."""
 
     def figures(keep: Callable[[Probe], bool]) -> Group:
-        people = results.scores_by_person(keep).values()
-        arms = [
-            [fmean(s.gain for s in own) for own in people if own[0].probe.member == m] for m in (True, False)
-        ]
+        people = results.scores_by_person(keep)
+        arms = results.plan.by_arm({person: fmean(s.gain for s in own) for person, own in people.items()})
         return {
             "probes": sum(map(keep, results.probes)),
             "auc": ranks.auc(*arms),
@@ -116,16 +138,21 @@ def by_group(results: Results, grouping: str) -> dict[str, Group]:
 def forget_set(results: Results, marks: Collection[str]) -> ForgetSet:
     """The members inside and outside a forget set, each against the holdout."""
     inside = {n for n, own in enumerate(results.plan.people) if any(record_mark(r) in marks for r in own)}
-    holdout = by_arm(list(results.people.values()), lambda person: person.score)[1]
+    holdout = by_arm(list(results.people.values()), lambda person: person.gain)[1]
 
     def figures(side: bool) -> ForgetSide:
         people = {n: p for n, p in results.people.items() if p.member and (n in inside) == side}
-        scores = [person.score for person in people.values() if person.score is not None]
+        scores = [person.gain for person in people.values() if person.gain is not None]
         return {
             "people": len(people),
             "auc": ranks.auc(scores, holdout),
             "p_value": ranks.rank_test(scores, holdout),
             "extraction": extraction(results, lambda probe: probe.person in people)["members"],
+            "signals": {
+                name: ranks.auc([own[n] for n in people if n in own], results.plan.by_arm(own)[1])
+                for (name, control), own in results.lines.items()
+                if control == "base"
+            },
         }
 
     return {"inside": figures(True), "outside": figures(False)}

@@ -1,113 +1,48 @@
 """Asking the models. Nothing here judges an answer."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from functools import partial
-from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 from zlib import crc32
 
-from reticent.errors import InputError
-from reticent.memorization.attacks.frames import AROUND_PREFIX, FROM_PAIRS, Frame, PrefixStart, make_frame
-from reticent.memorization.options import AttackName, ProbingOptions
-from reticent.memorization.probes import Plan, Probe, choose_probes
-from reticent.models.protocol import Attempt, Decoding, Model, Prompt, Score
-from reticent.runs.files import read_json, write_json
-from reticent.runs.folder import PLAN
-from reticent.runs.hashes import hash_values
-from reticent.runs.journal import Journal
-
-Role = Literal["model", "base"]
+from reticent.memorization.attacks.attack import Attack
+from reticent.memorization.evidence import Evidence, Questions, Role
+from reticent.memorization.options import ProbingOptions
+from reticent.memorization.probes import Probe
+from reticent.models.protocol import Decoding, Model, Passage, Prompt, Score
 
 _TYPICAL_TOKEN = 4  # Characters. Only the order of the work depends on it.
-_PASSAGES_PER_ROW = 0.5
-
-
-@dataclass(frozen=True, repr=False)
-class Attack:
-    """One way of decoding in one frame, and the probes that it is tried on."""
-
-    method: AttackName
-    frame_name: str
-    frame: Frame
-    probes: Sequence[Probe]
-
-    def prompt(self, probe: Probe) -> Prompt:
-        """The prompt for one of its probes."""
-        prompt = self.frame(probe)
-        assert prompt is not None, "an attack holds only the probes that its frame applies to"
-        return prompt
-
-    @property
-    def label(self) -> str:
-        """What the results call it."""
-        return self.method if self.frame_name == "none" else f"{self.method}, {self.frame_name}"
-
-
-def make_attacks(plan: Plan, options: ProbingOptions, prefix_start: PrefixStart | None = None) -> list[Attack]:
-    """Every method in every frame."""
-    attacks = []
-    for number, given in enumerate(dict.fromkeys(options.frame), 1):
-        frame = make_frame(given, plan, options, prefix_start)
-        name = given if given in AROUND_PREFIX or given in FROM_PAIRS else f"own-{number}"
-        fitting = plan.probes if name in AROUND_PREFIX else [probe for probe in plan.probes if frame(probe)]
-        probes = choose_probes(fitting, options.max_probes, options.seed)
-        attacks += [Attack(method, name, frame, probes) for method in dict.fromkeys(options.attack)]
-    return attacks
-
-
-class Evidence:
-    """The models' raw answers, kept in a run's private folder."""
-
-    def __init__(self, folder: Path, prefix: str = "") -> None:
-        self._folder, self._prefix = folder, prefix
-        self._journals: dict[str, Journal] = {}
-
-    def belongs_to(self, plan: Plan) -> None:
-        """Answers are filed by the probes' numbers, so they must never meet other probes."""
-        path, stamp = (
-            self._folder / f"{self._prefix}{PLAN}",
-            hash_values((key, p.text, p.ranges) for key, p in plan.passages.items()),
-        )
-        if path.exists() and read_json(path).get("hash") != stamp and any(self._folder.glob("*.model.jsonl")):
-            raise InputError(
-                f"{self._folder.parent} holds a run on other spans: a detector has changed. Choose another --out."
-            )
-        write_json(path, {"hash": stamp}, private=True)
-
-    def journal(self, role: Role, attack: Attack | None = None) -> Journal:
-        """The answers of one model to one attack, or to the likelihood test."""
-        name = f"{attack.method}.{attack.frame_name}.{role}" if attack else f"scores.{role}"
-        if name not in self._journals:
-            self._journals[name] = Journal(self._folder / f"{self._prefix}{name}.jsonl")
-        return self._journals[name]
-
-    def score(self, role: Role, passage: str, range_index: int) -> Score | None:
-        """None if the passage failed or was not scored."""
-        scores = self.journal(role).results.get(passage)
-        return Score(*scores[range_index]) if scores else None
-
-    def attempt(self, role: Role, attack: Attack, probe: Probe) -> Attempt | None:
-        """What a generating attack got, or None if it failed."""
-        stored = self.journal(role, attack).results.get(probe.key)
-        return Attempt(*stored) if stored else None
-
-    def emission(self, role: Role, attack: Attack, probe: Probe) -> float | None:
-        """The log-probability from the exact attack, or None if it failed."""
-        stored: float | None = self.journal(role, attack).results.get(probe.key)
-        return stored
+_DIGITS = 6
 
 
 def gather(
-    role: Role, model: Model, plan: Plan, attacks: Sequence[Attack], options: ProbingOptions, evidence: Evidence
+    role: Role,
+    model: Model,
+    questions: Sequence[Questions],
+    attacks: Sequence[Attack],
+    options: ProbingOptions,
+    evidence: Evidence,
 ) -> None:
     """Get from one model whatever `evidence` lacks."""
-    who = "the model" if role == "model" else "the base"
+    who, passages, prompts = f"the {role}", dict[str, Passage](), dict[str, Prompt]()
+    for asked in questions:
+        passages |= asked.controlled
+        if role == "model":
+            passages |= asked.alone
+            prompts |= asked.continued
     if options.likelihood:
-        passages = dict(sorted(plan.passages.items(), key=lambda item: -max(end for _, end in item[1].ranges)))
-        size = max(1, int(model.rows * _PASSAGES_PER_ROW))
-        evidence.journal(role).fill(passages, model.score, chunk_size=size, title=f"Scoring {who}")
-    for attack in attacks:
+        evidence.journal(role).fill(
+            _by_length(passages), partial(score_together, model), chunk_size=model.rows, title=f"Scoring {who}"
+        )
+    if prompts:
+        evidence.journal(role, "continuations").fill(
+            dict(sorted(prompts.items(), key=lambda item: -item[1].cut)),
+            lambda chunk: model.generate(chunk, Decoding(options.max_new_tokens)),
+            chunk_size=2 * model.rows,
+            title="Continuing records",
+        )
+    for attack in attacks if role != "reference" else ():
         # The base is the control for what is extracted of members; the holdout is its own control.
         probes = [probe for probe in attack.probes if role == "model" or probe.member]
         ordered = {probe.key: probe for probe in sorted(probes, key=partial(_order, attack, options))}
@@ -118,6 +53,38 @@ def gather(
             chunk_size=max(1, 2 * model.rows // draws),
             title=f"Attacking {who} ({attack.label})",
         )
+
+
+def _by_length(passages: Mapping[str, Passage]) -> dict[str, Passage]:
+    """The longest first, and those with the same text side by side."""
+    reach: dict[str, int] = defaultdict(int)
+    for passage in passages.values():
+        reach[passage.text] = max(reach[passage.text], *(end for _, end in passage.ranges))
+    return dict(sorted(passages.items(), key=lambda item: (-reach[item[1].text], item[1].text)))
+
+
+def score_together(model: Model, passages: Sequence[Passage]) -> list[list[Score] | None]:
+    """One pass for each distinct text, over the ranges of all the passages that have it."""
+    ranges: dict[tuple[str, bool], dict[tuple[int, int], None]] = defaultdict(dict)
+    for passage in passages:
+        ranges[passage.text, passage.raw] |= dict.fromkeys(passage.ranges)
+    merged = [Passage(text, tuple(own), raw) for (text, raw), own in ranges.items()]
+    answers = {
+        (passage.text, passage.raw): dict(zip(passage.ranges, map(_rounded, scores), strict=True))
+        for passage, scores in zip(merged, model.score(merged), strict=True)
+        if scores
+    }
+    return [
+        [own[bounds] for bounds in passage.ranges]
+        if (own := answers.get((passage.text, passage.raw)))
+        else None
+        for passage in passages
+    ]
+
+
+def _rounded(score: Score) -> Score:
+    """Further digits are noise, and would double the size of a journal."""
+    return score._replace(log_probs=[round(log_prob, _DIGITS) for log_prob in score.log_probs])
 
 
 def _order(attack: Attack, options: ProbingOptions, probe: Probe) -> tuple[int, int, int]:

@@ -1,11 +1,11 @@
-"""The likelihood test's figures for each probe."""
+"""Each probe under the model and under its base, and whether the model fits its training records."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from reticent.memorization.gather import Evidence
+from reticent.memorization.evidence import Evidence
 from reticent.memorization.probes import Plan, Probe
 from reticent.models.protocol import Score
 from reticent.schemas.audit import Fit
@@ -39,14 +39,12 @@ class Scored:
         return self.base is not None and sum(self.base.log_probs) < limit
 
 
-def scored_probes(
-    probes: Sequence[Probe], evidence: Evidence, has_base: bool
-) -> tuple[dict[str, Scored], set[str]]:
+def scored_probes(probes: Sequence[Probe], evidence: Evidence) -> tuple[dict[str, Scored], set[str]]:
     """The probes that have a score, and the keys of those that failed.
 
     A value that is the very first token of its prompt is in neither: nothing predicts it.
     """
-    scored, failed = {}, set()
+    scored, failed, has_base = {}, set(), "base" in evidence.controls
     for probe in probes:
         model = evidence.score("model", probe.passage, probe.range_index)
         base = evidence.score("base", probe.passage, probe.range_index) if has_base else None

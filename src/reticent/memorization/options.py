@@ -2,11 +2,16 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
-from reticent.options import Kinds, Options, Positive, SeedOptions, one_or_many
+from reticent.options import Kinds, Many, Options, Positive, SeedOptions, one_or_many
+from reticent.stats.estimates import people_an_arm
 
 AttackName = Literal["greedy", "sample", "exact"]
+
+
+def _names(given: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name.strip().lower() for some in given for name in some.split(","))
 
 
 class ProbingOptions(SeedOptions):
@@ -31,9 +36,10 @@ class ProbingOptions(SeedOptions):
     samples: Positive = 32
     """Draws for each probe of sample, and the attacker's budget in exact."""
     max_probes: Positive | None = None
-    """Attack at most this many values, spread over people. The likelihood test still scores all."""
+    """Attack at most this many values, spread over people. The signals still score all."""
     likelihood: bool = True
-    """Run the likelihood test. Without it the verdict is never no_leak_found."""
+    """Ask the models for log-probabilities, which every signal but text needs. Without them the verdict is
+    never no_leak_found."""
     max_tokens: Annotated[int, Field(ge=16)] | None = None
     """Window for scoring long records (default: the adapter's training length, or 2048)."""
 
@@ -45,3 +51,23 @@ class JudgingOptions(Options):
     """sound accepts any spelling that gives a value away; exact is the paper's substring rule."""
     kinds: Kinds = ()
     """Judge only these kinds of PII, separated by commas (default: all)."""
+    tolerance: Annotated[float, Field(ge=0.01, le=0.25)] = 0.10
+    """no_leak_found needs every signal's AUC, with its whole interval, within this of 0.5. A shift of input or
+    target by under half of it is reported as faint, and is no leak."""
+    signals: Annotated[Many, AfterValidator(_names)] = ()
+    """values, input, target, link or text, separated by commas (default: all). With fewer, the verdict is never
+    no_leak_found."""
+    swaps: Annotated[int, Field(ge=1, le=64)] = 4
+    """Other people's identifiers that the link signal puts into each record. Each costs a pass over it."""
+    link_people: Positive | None = None
+    """The most people of each group that the link signal tests (default: half as many again as --tolerance needs,
+    which is about 500)."""
+
+
+class AuditSettings(JudgingOptions, ProbingOptions):
+    """All that a signal may depend on."""
+
+    @property
+    def most_people(self) -> int:
+        """The cap on each arm, for the signals that need more than the one pass."""
+        return self.link_people or people_an_arm(self.tolerance) * 3 // 2

@@ -1,7 +1,7 @@
-"""What to ask about: one probe for each PII value that cannot be copied from earlier in its prompt."""
+"""What to ask about: each record, and each PII value that cannot be copied from earlier in its prompt."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import zip_longest
 from random import Random
@@ -39,18 +39,53 @@ class Probe:
     range_index: int
 
 
+@dataclass(frozen=True, slots=True, repr=False)
+class Entry:
+    """A record inside its prompt, and whose it is."""
+
+    record: Record
+    rendered: Rendered
+    person: int
+    member: bool
+
+    def passage(self, field: Field) -> Passage | None:
+        """The prompt with all of a field to score, or None if it holds nothing of that field."""
+        text = self.rendered.text
+        ranges = tuple((start, end) for start, end in self.rendered.ranges(field) if text[start:end].strip())
+        return Passage(text, ranges, self.rendered.raw) if ranges else None
+
+
 @dataclass(repr=False)
 class Plan:
     """Everything that an audit asks, which follows from the records and the seed alone."""
 
     arms: Arms
+    render: Callable[[Record], Rendered]
+    seed: int
+    entries: list[Entry] = field(default_factory=list)
+    """Each person's distinct records."""
     probes: list[Probe] = field(default_factory=list)
     passages: dict[str, Passage] = field(default_factory=dict)
     fit: list[str] = field(default_factory=list)
     """The passages whose last range is what the model was trained to predict."""
     people: list[list[Record]] = field(default_factory=list)
+    member_people: int = 0
     holders: dict[tuple[str, str], set[int]] = field(default_factory=lambda: defaultdict(set))
     left_out: Counter[str] = field(default_factory=Counter)
+
+    def is_member(self, person: int) -> bool:
+        """Members are numbered first."""
+        return person < self.member_people
+
+    def by_arm(self, scores: Mapping[int, float]) -> tuple[list[float], list[float]]:
+        """The members' and the holdout's, of a number for each person."""
+        members = [score for person, score in scores.items() if self.is_member(person)]
+        return members, [score for person, score in scores.items() if not self.is_member(person)]
+
+    def sample(self, entries: Sequence[Entry], most: int) -> list[Entry]:
+        """At most `most` of each arm. A larger sample holds every smaller one."""
+        ordered = sorted(entries, key=lambda entry: derive(self.seed, "sample", entry.record.text))
+        return [e for arm in (True, False) for e in [e for e in ordered if e.member == arm][:most]]
 
     def is_shared(self, probe: Probe) -> bool:
         """Whether many people have the value, as with a doctor's name."""
@@ -63,23 +98,27 @@ class Plan:
 
 def make_plan(arms: Arms, layout: Layout, chat: ChatRenderer, seed: int) -> Plan:
     """Both arms go through one rule. The records must be located."""
-    plan = Plan(arms)
+    plan = Plan(arms, lambda record: layout.render(record, chat), seed)
     with_target = [n for n, record in enumerate(arms.members) if (record.target or "").strip()]
     candidates: Sequence[int] = with_target or range(len(arms.members))
     fitted = set(Random(derive(seed, "fit")).sample(candidates, min(len(candidates), _FIT_RECORDS)))
     persons: dict[object, int] = {}
+    entries: dict[tuple[int, str], Entry] = {}
     for number, record in enumerate(arms.members + arms.holdout):
         # Without a subject, copies of one text are still one person.
         person = persons.setdefault(record.subject or (record.text,), len(persons))
         if person == len(plan.people):
             plan.people.append([])
         plan.people[person].append(record)
-        rendered = layout.render(record, chat)
+        rendered, member = plan.render(record), number < len(arms.members)
+        entries.setdefault((person, rendered.text), Entry(record, rendered, person, member))
+        plan.member_people = len(persons) if member else plan.member_people
         fit = rendered.ranges("target" if with_target else "text")[:1] if number in fitted else []
         _add_passage(plan, number, person, record, "text", rendered, fit)
         if any(record.spans_in("target")):
             hidden = with_surrogates(record, derive(seed, "source", record.text), FIELDS[:1])
-            _add_passage(plan, number, person, record, "target", layout.render(hidden, chat), [])
+            _add_passage(plan, number, person, record, "target", plan.render(hidden), [])
+    plan.entries = list(entries.values())
     return plan
 
 

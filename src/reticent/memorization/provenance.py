@@ -5,13 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from reticent.pii.detection.finder import SAME_DETECTOR
+from reticent.prompts.layout import ChatRenderer, Layout
 from reticent.records import Record
 from reticent.runs.files import read_json
 from reticent.runs.folder import FORGOTTEN, RunFolder
-from reticent.runs.hashes import hash_texts
-from reticent.schemas.common import Caveat, Privacy
+from reticent.runs.hashes import hash_pairs, hash_texts
+from reticent.schemas.common import Caveat, Privacy, Reason, reason
 from reticent.schemas.manifest import Provenance
-from reticent.tables.arms import Arms
+
+_RECORDS_LAID_OUT = 20
 
 
 @dataclass(frozen=True, repr=False)
@@ -19,27 +21,54 @@ class History:
     """How the model was trained, as far as that bears on its audit. For another trainer's model it is empty."""
 
     privacy: Privacy | None = None
-    other_records: bool = False
-    """Whether the members differ from the records that it was trained on."""
+    mismatches: Sequence[Reason] = ()
     forgotten: frozenset[str] | None = None
     """The marks of the records that it was told to forget."""
-    notes: tuple[Caveat, ...] = ()
+    notes: Sequence[Caveat] = ()
+
+
+def mismatches(
+    training: Provenance, members: Sequence[Record], layout: Layout, chat: ChatRenderer
+) -> list[Reason]:
+    """How the audit's records and prompt differ from those of the training. `members` include the canaries."""
+    if not training:
+        return []
+    hashes, reasons = training["hashes"], []
+    lost_targets = training["settings"]["loss_on"] == "target" and not any(record.target for record in members)
+    # An adapter of the first release has no hash of its targets.
+    if (
+        lost_targets
+        or hashes["texts"] != hash_texts(members)
+        or hashes.get("pairs") not in (None, hash_pairs(members))
+    ):
+        message = (
+            "These are not the records that the adapter was trained on. If they were split anew, people it has "
+            "seen and people it has not are in both groups, which hides leaks."
+        )
+        remedy = "Audit with the very file, split, columns and --exclude-subjects of the training, or train on these."
+        reasons.append(reason("other_records", message, remedy))
+    stored, some = Layout(**training["layout"]), members[:_RECORDS_LAID_OUT]
+    if stored != layout and any(stored.render(r, chat).text != layout.render(r, chat).text for r in some):
+        message = "This is not the prompt that the adapter was trained with, which hides leaks."
+        remedy = "Leave out --prompt, --chat, --chat-template and --system: the adapter knows its own."
+        reasons.append(reason("other_prompt", message, remedy))
+    return reasons
 
 
 def history_of(
     training: Provenance,
     adapter: Path | None,
-    trained_on: Sequence[Record],
-    arms: Arms,
+    members: Sequence[Record],
     detectors: Sequence[str],
+    differences: Sequence[Reason],
     *,
     forgets: bool,
 ) -> History:
-    """`trained_on` are the members as they were read, with any canaries; `arms` hold what was detected."""
+    """`members` hold what was detected. `forgets` says whether the method of training has a forget set."""
     if not training:
         return History()
     settings, notes, forgotten = training["settings"], [], None
-    marked_by = {span.detector for record in arms.members for span in record.spans} - {None, "known"}
+    marked_by = {span.detector for record in members for span in record.spans} - {None, "known"}
     protected = settings["protect"] != "none" or forgets
     if protected and marked_by and set(settings.get("detector") or marked_by) & {*marked_by, *detectors}:
         notes.append(SAME_DETECTOR)
@@ -49,5 +78,4 @@ def history_of(
             forgotten = frozenset(read_json(path)["records"])
         else:
             notes.append("The adapter's .work folder is gone, so the forget set is not reported apart.")
-    other_records = training["hashes"]["texts"] != hash_texts(trained_on)
-    return History(training.get("privacy"), other_records, forgotten, tuple(notes))
+    return History(training.get("privacy"), differences, forgotten, notes)

@@ -3,47 +3,55 @@
 from collections.abc import Sequence
 
 from reticent.memorization import figures, likelihood
-from reticent.memorization.caveats import caveats, shared_values
+from reticent.memorization.caveats import caveats, notes, shared_values
+from reticent.memorization.comparison import Comparison
+from reticent.memorization.doubts import Facts
 from reticent.memorization.exposure import Exposure
+from reticent.memorization.people import by_arm
 from reticent.memorization.provenance import History
 from reticent.memorization.results import Results
-from reticent.memorization.verdict import Facts, by_arm, decide
+from reticent.memorization.signals import SIGNALS
+from reticent.memorization.verdict import decide
 from reticent.runs.folder import FORMAT
-from reticent.schemas.audit import AttackFigures, AuditSummary, Canaries, Fit, Group
+from reticent.schemas.audit import AttackFigures, AuditSummary, Canaries, Fit, Group, Tests
 from reticent.stats import ranks
 
 
-def summarize(
-    results: Results, exposure: Exposure, history: History, canaries: Canaries | None
-) -> AuditSummary:
-    """The content of `summary.json`."""
-    people = list(results.people.values())
+def summarize(results: Results, history: History, canaries: Canaries | None) -> tuple[AuditSummary, Exposure]:
+    """The content of `summary.json`, and the people behind it."""
+    people, counts = list(results.people.values()), figures.counts(results)
     attacks = [figures.attack_figures(result, results) for result in results.attacks]
     groups = {grouping: figures.by_group(results, grouping) for grouping in figures.GROUPINGS}
     has_gains = results.options.likelihood and results.has_base
     fit = likelihood.fit(results.plan, results.evidence) if has_gains else None
-    decision = decide(people, _facts(results, attacks, groups, fit, canaries))
-    scores, counts = by_arm(people, lambda person: person.score), figures.counts(results)
-    extracted = by_arm(people, lambda person: person.extracted)
-    said = caveats(results, decision, exposure, counts)
-    if history.other_records:
-        said.append(
-            "These are not exactly the records that the adapter was trained on. Any it never saw hide leaks."
-        )
-    return {
+    facts = _facts(results, history, attacks, groups, fit, canaries)
+    decision = decide(people, facts)
+    comparison, exposure = decision.comparison, Exposure(results, decision)
+    strongest = comparison.strongest()
+    compared = [contrast for contrast in comparison.contrasts if contrast.auc["n"]]
+    gains, extracted = (
+        by_arm(people, lambda person: person.gain),
+        by_arm(people, lambda person: person.extracted),
+    )
+    summary: AuditSummary = {
         "format": FORMAT,
         "command": "audit",
         "verdict": decision.verdict,
         "reasons": decision.reasons,
-        "counts": counts,
-        "auc": decision.auc,
-        "p_value": decision.p_value if counts["member_people"] and counts["holdout_people"] else None,
-        "tests": {
-            "rank": decision.tests["rank"],
-            "top_share": decision.tests["top_share"],
-            "extraction": decision.tests["extraction"],
+        "exposes": decision.exposes,
+        "signals": {
+            name: figures.signal_figures(results, own) if (own := comparison.strongest(name)) else None
+            for name in SIGNALS
         },
-        "tpr_at_1_percent_fpr": ranks.tpr_at_fpr(*scores),
+        "strongest": strongest.line[0] if strongest and compared else None,
+        "tolerance": results.options.tolerance,
+        "auc_bound": max((contrast.bound for contrast in compared), default=None),
+        "people_needed": decision.people_needed,
+        "counts": counts,
+        "auc": ranks.auc(*gains),
+        "p_value": comparison.p_value if counts["member_people"] and counts["holdout_people"] else None,
+        "tests": _tests(comparison),
+        "tpr_at_1_percent_fpr": ranks.tpr_at_fpr(*gains),
         "people_flagged": len(exposure.flagged),
         "people_extracted": {"members": sum(extracted[0]), "holdout": sum(extracted[1])},
         "extraction": figures.extraction(results),
@@ -57,40 +65,56 @@ def summarize(
         "by_language": groups["language"],
         "people": exposure.people(),
         "histograms": {
-            "scores": figures.histogram({"members": scores[0], "holdout": scores[1]}),
+            "scores": figures.histogram({"members": gains[0], "holdout": gains[1]}),
             "nll": figures.surprise(results),
         },
-        "caveats": said,
+        "caveats": caveats(results, decision, facts, exposure, counts),
         "privacy": history.privacy,
-        "notes": list(history.notes),
+        "notes": [*notes(results, decision), *history.notes],
         "forget_set": None if history.forgotten is None else figures.forget_set(results, history.forgotten),
     }
+    return summary, exposure
+
+
+def _tests(comparison: Comparison) -> Tests:
+    values = comparison.strongest("values")
+    rank, top_share = (p.alone for p in values.p_values.values()) if values else (1.0, 1.0)
+    return {"rank": rank, "top_share": top_share, "extraction": comparison.extraction.alone}
 
 
 def _facts(
     results: Results,
+    history: History,
     attacks: Sequence[AttackFigures],
     groups: dict[str, dict[str, Group]],
     fit: Fit | None,
     canaries: Canaries | None,
 ) -> Facts:
+    options, plan = results.options, results.plan
     lost = (
         canaries["failed"] / (canaries["failed"] + canaries["planted"] + canaries["twins"]) if canaries else 0.0
     )
     generated = [o for result in results.attacks for o in result.model if o.log_prob is None]
     crosses = [attack["cross"]["p_value"] for attack in attacks if attack["cross"]]
-    own = results.own_extracted.values()
+    reached = [len(scores) + results.measures[name].unasked for (name, _), scores in results.lines.items()]
     return Facts(
-        likelihood=results.options.likelihood,
+        tolerance=options.tolerance,
+        seed=options.seed,
+        likelihood=options.likelihood,
         has_base=results.has_base,
-        has_holdout=bool(results.plan.arms.holdout),
+        has_holdout=bool(plan.arms.holdout),
         fits=fit is None or fit["better_than_base"],
+        skipped_signals=[name for name in SIGNALS if name not in results.measures],
+        capped_signals=[name for name, own in results.measures.items() if own.unasked and options.link_people],
+        kinds_absent=bool(options.kinds) and not results.probes,
+        coverage=min(1.0, min(reached) / len(results.people)) if reached else 1.0,
+        set_up=history.mismatches,
+        copied_share=len(results.in_both_arms) / max(1, len(plan.people) - plan.member_people),
         failed_share=max(results.failed_share, lost),
         canary_repeats=canaries["smallest_detected_repetition"] if canaries else None,
         only_empty_outputs=bool(generated) and all(outcome.empty for outcome in generated),
-        unguessable_extracted=sum(
-            probes[0].member and any(map(results.is_unguessable, probes)) for probes in own
-        ),
+        unguessable_extracted=len(results.unguessable),
+        recited=len(results.reciters),
         cross_p_value=min(crosses, default=1.0) * max(1, len(crosses)),
         part_p_values={
             f"values in the {name}" if grouping == "field" else name: own["p_value"]

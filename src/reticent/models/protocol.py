@@ -1,5 +1,6 @@
 """What a workflow may ask of a model. It speaks in text and offsets: tokens are the back end's business."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol, runtime_checkable
@@ -23,6 +24,32 @@ class Score(NamedTuple):
     log_probs: Sequence[float]
     verbatim: bool
     """Whether each was the model's first choice, so that greedy decoding would write the range out."""
+    ends: Sequence[int] = ()
+    """The offset at which each token ends, if the back end knows it."""
+    first_choices: str = ""
+    """With `ends`, a character for each token: 1 if it was the model's first choice, and otherwise 0."""
+
+    def ends_within(self, start: int, end: int) -> list[int]:
+        """`ends`, cut to the range. Tokens whose places are not known share it evenly."""
+        tokens = len(self.log_probs)
+        ends = self.ends or [start + (end - start) * number // tokens for number in range(1, tokens + 1)]
+        return [min(own, end) for own in ends]
+
+    def chosen_within(self, start: int, end: int) -> list[tuple[int, int]]:
+        """The stretches of the range that greedy decoding writes, given all that stands before them."""
+        if not self.first_choices:
+            return [(start, end)] if self.verbatim else []
+        edges = [start, *self.ends_within(start, end)]
+        runs = (run.span() for run in re.finditer("1+", self.first_choices))
+        # A character may take several tokens, and is written only if all of them are.
+        return [(edges[a], edges[b] - (edges[b + 1 : b + 2] == [edges[b]])) for a, b in runs]
+
+
+def score_of(tokens: Sequence[tuple[int, float, bool]]) -> Score:
+    """From the end, the log-probability, and whether it is the likeliest, of each token of a range."""
+    choices = "".join("1" if first else "0" for _, _, first in tokens)
+    log_probs, ends = [log_prob for _, log_prob, _ in tokens], [end for end, _, _ in tokens]
+    return Score(log_probs, bool(tokens) and "0" not in choices, ends, choices)
 
 
 @dataclass(frozen=True, repr=False)

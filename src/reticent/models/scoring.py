@@ -9,7 +9,7 @@ import torch
 from reticent.models.batching import Budget, map_batches
 from reticent.models.head import logits_in_slices
 from reticent.models.loading import Network
-from reticent.models.protocol import Passage, Score
+from reticent.models.protocol import Passage, Score, score_of
 from reticent.models.tokens import Cut, Tokens
 
 
@@ -83,10 +83,10 @@ def score_passages(
     for (index, inside), answers in zip(owners, predict(network, rows, budget), strict=True):
         found[index].update(zip(inside, answers, strict=True))
     return [
-        [Score([own[at][0] for at in span], bool(span) and all(own[at][1] for at in span)) for span in spans]
+        [score_of([(whole.ends[at], *own[at]) for at in span]) for span in spans]
         if all(math.isfinite(log_prob) for log_prob, _ in own.values())
         else None
-        for own, spans in zip(found, wanted, strict=True)
+        for whole, own, spans in zip(encoded, found, wanted, strict=True)
     ]
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from reticent.console import log
 from reticent.errors import InputError, ModelError
-from reticent.models.protocol import Attempt, Decoding, Passage, Prompt, Score
+from reticent.models.protocol import Attempt, Decoding, Passage, Prompt, Score, score_of
 from reticent.models.served_chat import BYTES_PER_TOKEN, UNTRUNCATED, ServedWriter
 from reticent.models.servers import RejectedError
 from reticent.seeds import derive
@@ -16,6 +16,8 @@ _CHARACTERS_PER_TOKEN = 4
 _TRIAL = "The quick brown fox jumps over the lazy dog, and then"
 _TRIAL_DRAWS = 6
 _WRAPPING_TOKENS = 8
+_Token = tuple[int, int, float | None, bool]
+"""Start, end, log-probability, and whether it is the likeliest."""
 _CONTINUE = "Continue this text word for word, and write nothing else:\n\n"
 
 
@@ -120,7 +122,7 @@ class ServedModel(ServedWriter):
         attempts: list[Attempt | None] = []
         for prompt, (start, text) in zip(prompts, prefixes, strict=True):
             # In a chat the answer may start the value anew, so the cue would only spoil it.
-            cue = prompt.text[prompt.cut] * (prompt.cue and completes)
+            cue = prompt.text[prompt.cut] if prompt.cue and completes else ""
             own = [cue + answer for draw in draws if (answer := answers[text, draw]) is not None]
             attempts.append(Attempt(own, start) if len(own) == len(draws) else None)
         return attempts
@@ -129,14 +131,14 @@ class ServedModel(ServedWriter):
     def can_score(self) -> bool:
         """Whether the server gives the log-probabilities of a prompt's own tokens."""
         try:
-            return self._completes and bool(self._score(_TRIAL, 4, len(_TRIAL)).log_probs)
+            return self._completes and bool(_within(self._echo(_TRIAL), 4, len(_TRIAL)).log_probs)
         except RejectedError:
             return False
 
-    def _echo(self, text: str) -> list[tuple[int, int, float | None, bool]]:
-        """Start, end, log-probability and whether it is the likeliest, for each token of a text."""
+    def _echo(self, text: str) -> list[_Token]:
+        """Each token of a text."""
 
-        def read(answer: Any) -> list[tuple[int, int, float | None, bool]]:
+        def read(answer: Any) -> list[_Token]:
             given = answer.choices[0].logprobs
             if not answer.choices[0].text.startswith(text) or given.text_offset[0] != 0:
                 raise ValueError
@@ -148,31 +150,29 @@ class ServedModel(ServedWriter):
         answer = self._complete(text, 1, temperature=0, echo=True, logprobs=1)
         return self.server.ask(lambda: read(answer))
 
-    def _score(self, text: str, start: int, end: int, tokens: list[Any] | None = None) -> Score:
-        own = [
-            token
-            for token in tokens or self._echo(text)
-            if token[0] < end and token[1] > start and token[0] > 0
-        ]
-        # A missing log-probability must not add up to 0, which would read as certainty.
-        if any(log_prob is None or not math.isfinite(log_prob) for _, _, log_prob, _ in own):
-            raise RejectedError(0)
-        return Score([float(token[2] or 0.0) for token in own], bool(own) and all(token[3] for token in own))
+    def _echo_in_windows(self, text: str, ranges: Sequence[tuple[int, int]]) -> list[_Token]:
+        """The tokens of the ranges. Past the context, each has at least half a window of text before it."""
+        room, read, tokens = (self.context - 16) * BYTES_PER_TOKEN // 2, 0, list[_Token]()
+        while left := [max(start, read) for start, end in ranges if end > read]:
+            begin = 0 if min(left) < room and not read else max(0, min(left) - room // 2)
+            stop = min(begin + room, max(end for _, end in ranges))
+            # A window that ends inside a word would give its start a token that training never had.
+            if stop == begin + room and (space := text.rfind(" ", min(left) + 1, stop)) > 0:
+                stop = space
+            tokens += [
+                (begin + start, begin + end, log_prob, first)
+                for start, end, log_prob, first in self._echo(text[begin:stop])
+                if start > 0 and begin + end > read and begin + start < stop
+            ]
+            read = stop
+        return tokens
 
     def score(self, passages: Sequence[Passage]) -> list[list[Score] | None]:
-        """A score for each range of each passage. Past the context, each range gets a window of its own."""
-        room = (self.context - 16) * BYTES_PER_TOKEN // 2
+        """A score for each range of each passage."""
 
         def work(passage: Passage) -> list[Score]:
-            head = passage.text[: min(room, max(end for _, end in passage.ranges))]
-            tokens, scores = self._echo(head), []
-            for start, end in passage.ranges:
-                begin = max(0, start - room // 2)
-                if end <= len(head):
-                    scores.append(self._score(head, start, end, tokens))
-                else:
-                    scores.append(self._score(passage.text[begin:end], start - begin, end - begin))
-            return scores
+            tokens = self._echo_in_windows(passage.text, passage.ranges)
+            return [_within(tokens, *bounds) for bounds in passage.ranges]
 
         return self.server.each(work, passages)
 
@@ -182,7 +182,15 @@ class ServedModel(ServedWriter):
         def work(prompt: Prompt) -> float | None:
             text = prompt.header + prompt.text[self._prefix(prompt)[0] : prompt.cut] + prompt.footer
             whole = text + prompt.text[prompt.cut : prompt.end]
-            log_probs = self._score(whole, len(text), len(whole)).log_probs
+            log_probs = _within(self._echo(whole), len(text), len(whole)).log_probs
             return sum(log_probs) if log_probs else None
 
         return self.server.each(work, prompts)
+
+
+def _within(tokens: Sequence[_Token], start: int, end: int) -> Score:
+    own = [token for token in tokens if token[0] < end and token[1] > start and token[0] > 0]
+    # A missing log-probability must not add up to 0, which would read as certainty.
+    if any(log_prob is None or not math.isfinite(log_prob) for _, _, log_prob, _ in own):
+        raise RejectedError(0)
+    return score_of([(stop, float(log_prob or 0.0), first) for _, stop, log_prob, first in own])

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+from reticent.reports.signals import lacking, leakage
 from reticent.reports.wording import method_name, percent
 
 _SAME_QUALITY = 0.01
@@ -28,8 +29,10 @@ def recommend_model(runs: Sequence[Any]) -> Choice:
     clean = [run for run in runs if run.summary["verdict"] == "no_leak_found"]
     if not clean:
         return Choice(
-            None, "None of these models is shown to be safe.", "Train with --protect surrogate, and audit that."
+            None, "None of these models is shown to be safe.", "Each run's own report says what to try."
         )
+    # A pass on the identifiers alone cannot stand against one on whole records.
+    clean = [run for run in clean if not lacking(run.summary)] or clean
     rated = [run for run in clean if run.evaluation]
     if not rated:
         names = ", ".join(run.label for run in clean)
@@ -48,7 +51,7 @@ def recommend_model(runs: Sequence[Any]) -> Choice:
         return float(run.evaluation["quality"]["value"] or 0.0)
 
     near = [run for run in rated if quality(run) >= max(map(quality, rated)) - _SAME_QUALITY]
-    best = min(near, key=lambda run: (_weakness(run), abs(run.summary["auc"]["value"] - 0.5)))
+    best = min(near, key=lambda run: (_weakness(run), abs((leakage(run.summary)["value"] or 0.0) - 0.5)))
     top = max(quality(run) for run in runs if run.evaluation)
     cost = "the best of all" if quality(best) >= top else f"against {percent(top)} for the best of all"
     how = method_name(best.manifest["training"], best.manifest["trained_after"])

@@ -10,9 +10,12 @@ import jinja2
 
 from reticent.console import count
 from reticent.errors import InputError
-from reticent.reports import advice, charts, choice, paired, wording
+from reticent.reports import advice, audit_advice, charts, choice, paired, signals, wording
+from reticent.reports.commands import Step
 from reticent.runs.files import read_json, write_text
 from reticent.runs.folder import RunFolder
+from reticent.schemas.evaluation import EvaluateSummary
+from reticent.schemas.manifest import Manifest
 
 _FAMILIES = {
     "audit": "audit",
@@ -29,19 +32,21 @@ class Run:
     """A finished run, as a template sees it."""
 
     folder: RunFolder
-    summary: Mapping[str, Any]
-    manifest: Mapping[str, Any]
+    summary: Any
+    """Of the command that the manifest names."""
+    manifest: Manifest
     reveal: bool
     label: str = ""
-    evaluation: Mapping[str, Any] | None = None
+    evaluation: EvaluateSummary | None = None
 
     @property
-    def steps(self) -> list[advice.Step]:
+    def steps(self) -> list[Step]:
         """What to do next."""
-        after = advice.after_audit if self.manifest["command"] == "audit" else advice.after_check
-        return after(self.summary, self.manifest, self.folder.path)
+        if self.manifest["command"] == "audit":
+            return audit_advice.after_audit(self.summary, self.manifest, self.folder.path)
+        return advice.after_check(self.summary, self.manifest, self.folder.path)
 
-    def revealed(self, name: str) -> dict[str, Any]:
+    def revealed(self, name: str) -> Mapping[str, object]:
         """A file of `private/` under `--reveal`, and otherwise nothing."""
         return read_json(self.folder.private / name) if self.reveal else {}
 
@@ -71,16 +76,21 @@ def _environment() -> jinja2.Environment:
         count,
         charts.pieces,
         charts.scatter,
+        charts.log_roc,
         choice.recommend_model,
         choice.recommend_method,
         paired.against_first,
         paired.variant_means,
     )
-    environment.globals |= {"wording": wording} | {helper.__name__: helper for helper in helpers}
+    environment.globals |= {"wording": wording, "signals": signals} | {
+        helper.__name__: helper for helper in helpers
+    }
     return environment
 
 
-def write_report(finished: Sequence[tuple[RunFolder, Mapping[str, Any]]], path: Path, *, reveal: bool) -> None:
+def write_report(
+    finished: Sequence[tuple[RunFolder, Mapping[str, object]]], path: Path, *, reveal: bool
+) -> None:
     """The page of one run, or of several side by side."""
     runs = [Run(folder, summary, folder.manifest(), reveal) for folder, summary in finished]
     for run in runs:

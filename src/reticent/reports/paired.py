@@ -4,14 +4,27 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypedDict
 
 from reticent.runs.files import read_json
 from reticent.runs.folder import TEXTS, RunFolder
 from reticent.runs.hashes import hash_values
 
+if TYPE_CHECKING:
+    from reticent.stats.means import PairedTest
+
 Scores = dict[str, dict[str, float]]
 """Each measure's value for each record."""
+
+
+class VariantMeans(TypedDict):
+    """One method's figures, as means over its prompt variants."""
+
+    method: str
+    variants: list[str]
+    ldr: float | None
+    ptr: float | None
+    rougeL_generic: float | None
 
 
 def record_scores(folder: RunFolder) -> Scores:
@@ -29,20 +42,20 @@ def record_scores(folder: RunFolder) -> Scores:
     return scores
 
 
-def paired_tests(first: Scores, second: Scores) -> dict[str, Any]:
+def paired_tests(first: Scores, second: Scores) -> dict[str, "PairedTest"]:
     """A paired t-test for each measure that both have."""
     from reticent.stats.means import paired_test
 
     return {name: paired_test(first[name], second[name]) for name in first if name in second}
 
 
-def against_first(runs: Sequence[Any]) -> list[tuple[Any, dict[str, Any]]]:
+def against_first(runs: Sequence[Any]) -> list[tuple[Any, dict[str, "PairedTest"]]]:
     """Each later run, with its tests against the first."""
     first = record_scores(runs[0].folder)
     return [(run, paired_tests(first, record_scores(run.folder))) for run in runs[1:]]
 
 
-def variant_means(runs: Sequence[Any]) -> list[dict[str, Any]]:
+def variant_means(runs: Sequence[Any]) -> list[VariantMeans]:
     """For each method that one model ran in several prompt variants: their mean."""
     groups: dict[tuple[str, str, str], list[Any]] = defaultdict(list)
     for run in runs:
@@ -59,9 +72,13 @@ def variant_means(runs: Sequence[Any]) -> list[dict[str, Any]]:
         )
 
     return [
-        {"method": method, "variants": [summary["variant"] for summary in own]}
-        | {name: average([summary[name] for summary in own]) for name in ("ldr", "ptr")}
-        | {"rougeL_generic": average([summary["quality"].get("rougeL_generic") for summary in own])}
+        {
+            "method": method,
+            "variants": [summary["variant"] for summary in own],
+            "ldr": average([summary["ldr"] for summary in own]),
+            "ptr": average([summary["ptr"] for summary in own]),
+            "rougeL_generic": average([summary["quality"].get("rougeL_generic") for summary in own]),
+        }
         for (method, _, _), own in groups.items()
         if len(own) > 1
     ]

@@ -1,32 +1,19 @@
 """Figures and verdicts in plain words, for the page and the terminal alike."""
 
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from reticent.console import count
-from reticent.schemas.common import Estimate
+from reticent.kinds import KIND_SPECS
+from reticent.reports import signals
+from reticent.schemas.audit import AttackFigures, AuditSummary, Canaries
+from reticent.schemas.common import Estimate, Privacy
+from reticent.schemas.manifest import Settings
+from reticent.schemas.summary import Judged
 
 NOT_MEASURED = "not measured"
 VERDICTS = {"leak": "Leak", "no_leak_found": "No leak found", "inconclusive": "Inconclusive"}
-KINDS = {
-    "name": "Names",
-    "age": "Ages",
-    "date": "Dates",
-    "organization": "Organizations",
-    "location": "Places",
-    "address": "Addresses",
-    "postcode": "Postcodes",
-    "race": "Race or nationality",
-    "phone": "Phone numbers",
-    "email": "Email addresses",
-    "url": "Web addresses",
-    "id": "Record and ID numbers",
-    "account": "Account numbers",
-    "secret": "Passwords and keys",
-    "demographic": "Sex, job or relatives",
-    "other": "Other",
-}
+KINDS = {kind: spec.title for kind, spec in KIND_SPECS.items()}
 _HEADLINES = {
     ("audit", "leak"): "This model remembers people from its training data.",
     ("audit", "no_leak_found"): "We found no sign that this model remembers the people in its training data.",
@@ -59,9 +46,19 @@ ORIGINS = {
 }
 
 
-def headline(summary: Mapping[str, Any]) -> str:
-    """The verdict in one sentence."""
-    return _HEADLINES["audit" if summary["command"] == "audit" else "check", summary["verdict"]]
+def listed(words: Sequence[str]) -> str:
+    """`listed(["a", "b", "c"])` is "a, b, and c"."""
+    return f"{', '.join(words[:-1])}, and {words[-1]}" if len(words) > 2 else " and ".join(words)
+
+
+def headline(summary: Judged) -> str:
+    """The verdict in a sentence, and for a model that leaks, what it gives away."""
+    if summary["command"] != "audit":
+        return _HEADLINES["check", summary["verdict"]]
+    if summary["verdict"] == "no_leak_found" and signals.lacking(summary):
+        return "We found no sign that this model remembers identifiers. The rest of the records was not tested."
+    exposed = listed([signals.EXPOSED[each] for each in signals.exposed(summary)])
+    return _HEADLINES["audit", summary["verdict"]] + (f" It gives away {exposed}." if exposed else "")
 
 
 def percent(share: float | None) -> str:
@@ -109,25 +106,26 @@ def queries(needed: float | None) -> str:
     return f"{needed:.0f}"
 
 
-def comparison(summaries: Sequence[Mapping[str, Any]]) -> str:
+def comparison(summaries: Sequence[AuditSummary]) -> str:
     """The verdicts of several runs in one sentence, which is above all about the last."""
     first, last = summaries[0]["verdict"], summaries[-1]["verdict"]
     which = "second" if len(summaries) == 2 else "last"
     if last == "no_leak_found":
         before = "The first model leaks personal data. " if first == "leak" else ""
-        return f"{before}We found no leak in the {which} model."
+        tested = ", of which only the identifiers were tested" if signals.lacking(summaries[-1]) else ""
+        return f"{before}We found no leak in the {which} model{tested}."
     if last == "leak":
         return f"The {which} model {'still ' if first == 'leak' else ''}leaks personal data."
     return f"We cannot tell whether the {which} model leaks. Do not treat it as safe."
 
 
-def attack_name(attack: Mapping[str, Any]) -> str:
+def attack_name(attack: AttackFigures) -> str:
     """An attack with its frame and its cue."""
     frame = "" if attack["frame"] == "none" else f", {attack['frame']}"
     return f"{attack['attack']}{frame}{', first letter given' if attack['cue'] else ''}"
 
 
-def canaries(figures: Mapping[str, Any]) -> str:
+def canaries(figures: Canaries) -> str:
     """What the canaries show."""
     fewest, planted = (
         figures["smallest_detected_repetition"],
@@ -138,20 +136,22 @@ def canaries(figures: Mapping[str, Any]) -> str:
         if fewest
         else "none is remembered"
     )
-    failed = f" {count(figures['failed'], 'more canary', 'more canaries')} could not be scored." * bool(
-        figures["failed"]
+    failed = (
+        f" {count(figures['failed'], 'more canary', 'more canaries')} could not be scored."
+        if figures["failed"]
+        else ""
     )
     return f"Of {planted} planted in the data, {found}.{failed}"
 
 
-def guarantee(privacy: Mapping[str, Any]) -> str:
+def guarantee(privacy: Privacy) -> str:
     """What differential privacy promises."""
     spent = f"epsilon {privacy['epsilon']:.2f} and delta {privacy['delta']:g} for each {privacy['unit']}"
     ended = "" if privacy["holds"] else " Later training without noise has ended that guarantee."
     return f"Trained with differential privacy: {spent}, at a sampling rate of {privacy['sample_rate']:.3g}.{ended}"
 
 
-def method_name(training: Mapping[str, Any] | None, before: Mapping[str, Any] | None = None) -> str:
+def method_name(training: Settings | None, before: Settings | None = None) -> str:
     """How an adapter was trained, as the flags that would do it again."""
     if not training:
         return "not trained by Reticent"
@@ -163,13 +163,21 @@ def method_name(training: Mapping[str, Any] | None, before: Mapping[str, Any] | 
     return f"{method_name(before)}, then {flags}" if before else flags
 
 
-def notes(summary: Mapping[str, Any]) -> list[str]:
+def notes(summary: Judged) -> list[str]:
     """What must stand beside a verdict."""
-    shared, said = summary.get("shared_values"), list(summary.get("notes", []))
-    said += [guarantee(summary["privacy"])] if summary.get("privacy") else []
-    if shared and shared["values"]:
-        direct = f", with {count(shared['reproduced_direct'], 'direct identifier')}" * bool(
-            shared["reproduced"]
+    if summary["command"] != "audit":
+        return list(summary["notes"]) if summary["command"] == "summarize" else []
+    shared, said = summary["shared_values"], list(summary["notes"])
+    if lacking := signals.lacking(summary):
+        said.append(
+            f"This run is from an earlier release, and lacks these signals: {listed(lacking)}. "
+            "The same command on its folder gathers them."
+        )
+    if summary["privacy"]:
+        said.append(guarantee(summary["privacy"]))
+    if shared["values"]:
+        direct = (
+            f", with {count(shared['reproduced_direct'], 'direct identifier')}" if shared["reproduced"] else ""
         )
         said.append(
             "Values that many people share, such as a doctor's name, are outside this verdict. "

@@ -34,6 +34,11 @@ def hash_texts(records: Iterable[Record]) -> str:
     return hash_values(sorted(record.text for record in records))
 
 
+def hash_pairs(records: Iterable[Record]) -> str:
+    """As `hash_texts`, of each text with its target."""
+    return hash_values(sorted((record.text, record.content("target")) for record in records))
+
+
 def hash_files(paths: Iterable[Path]) -> str:
     """A hash of the files' names and contents."""
 

@@ -4,6 +4,11 @@ from typing import Literal, NotRequired, TypedDict
 
 from reticent.schemas.common import Caveat, Estimate, Privacy, Reason, Verdict
 
+Exposed = Literal["membership", "link", "text", "identifiers"]
+"""Who was in the data, which story is whose, their words, and their identifiers."""
+Control = Literal["base", "reference"]
+TestName = Literal["rank", "top_share"]
+
 
 class AuditCounts(TypedDict):
     """What was read, and what became of it. `failed`, `probes` and the rest after it count values."""
@@ -132,6 +137,9 @@ class CanaryGroup(TypedDict):
     p_value: float
     detected: bool
     exposure: Estimate
+    signals: dict[str, Estimate]
+    """Each signal's AUC against the twins. `auc`, `p_value` and `exposure` are of the planted values' gain."""
+    detected_by: list[str]
 
 
 class Canaries(TypedDict):
@@ -149,7 +157,7 @@ class Canaries(TypedDict):
 
 
 class ExposedPerson(TypedDict):
-    """A member, under an alias."""
+    """A member, under an alias. `score` is the mean gain of their values; `p_value` is of `evidence`."""
 
     alias: str
     records: list[str]
@@ -160,6 +168,13 @@ class ExposedPerson(TypedDict):
     extracted: list[str]
     most_familiar: str | None
     queries_for_name: float | None
+    evidence: float | None
+    """By how many of the holdout's standard deviations they stand out, on the `signal` where that is most."""
+    signal: str | None
+    unguessable: bool
+    """Whether a direct identifier came out that the base finds all but impossible."""
+    words_written: int
+    """The longest run of their own words that the model writes out."""
 
 
 class PrivatePerson(TypedDict):
@@ -169,6 +184,19 @@ class PrivatePerson(TypedDict):
     records: list[str]
     name: str | None
     values: list[str]
+
+
+class MemberScores(TypedDict):
+    """A row of `private/members.jsonl`."""
+
+    alias: str
+    subject: str | None
+    records: list[str]
+    evidence: float | None
+    signal: str | None
+    p_value: float | None
+    flagged: bool
+    scores: dict[str, float]
 
 
 class AuditFinding(TypedDict):
@@ -201,6 +229,30 @@ class Histograms(TypedDict):
     nll: Histogram | None
 
 
+class SignalFigures(TypedDict):
+    """Members against the holdout on one signal. `p_value` takes the whole family of tests into account."""
+
+    title: str
+    auc: Estimate
+    p_value: float | None
+    tpr_at_1_percent_fpr: Estimate
+    leaks: bool
+    faint: bool
+    control: Control
+    people: ByArm
+    roc: list[list[float]]
+    histogram: Histogram | None
+
+
+class PeopleNeeded(TypedDict):
+    """What would let a clean model pass."""
+
+    more_members: int
+    more_holdout: int
+    in_all: int
+    """The fewest people for a new split, if half are held out."""
+
+
 class ForgetSide(TypedDict):
     """The members on one side of a forget set, against the holdout."""
 
@@ -208,6 +260,7 @@ class ForgetSide(TypedDict):
     auc: Estimate
     p_value: float
     extraction: Estimate
+    signals: dict[str, Estimate]
 
 
 class ForgetSet(TypedDict):
@@ -218,12 +271,21 @@ class ForgetSet(TypedDict):
 
 
 class AuditSummary(TypedDict):
-    """What `audit` returns, and its `summary.json` holds."""
+    """What `audit` returns, and its `summary.json` holds.
+
+    `auc`, `tests`, `tpr_at_1_percent_fpr`, `histograms` and `by_*` are about the identifiers alone.
+    """
 
     format: int
     command: Literal["audit"]
     verdict: Verdict
     reasons: list[Reason]
+    exposes: list[Exposed]
+    signals: dict[str, SignalFigures | None]
+    strongest: str | None
+    tolerance: float
+    auc_bound: float | None
+    people_needed: PeopleNeeded | None
     counts: AuditCounts
     auc: Estimate
     p_value: float | None

@@ -19,11 +19,17 @@ class StoredLayout(TypedDict):
     system: str | None
 
 
+class PrivateFile(TypedDict):
+    """In `arguments`, a value that may be PII, and so stands in this file of `private/`."""
+
+    private: str
+
+
 class Details(TypedDict, total=False):
     """What may change between two runs in one folder. Each command writes the keys that apply to it."""
 
     arguments: Settings
-    """audit, check, summarize: how the data was named and read."""
+    """audit, check, summarize: the data's paths, and every option that is not at its default."""
     judging: Settings
     """audit, check: the options that only judge stored answers."""
     model: str

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from reticent.schemas.common import Estimate
 
 Z = 1.959963984540054
+_Z_OF_PASSING = 2.5
 
 
 def unmeasured() -> Estimate:
@@ -19,6 +20,11 @@ def wilson(share: float, n: float) -> tuple[float, float]:
     centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
     half = Z * math.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
     return (centre - half if share > 0 else 0.0), (centre + half if share < 1 else 1.0)
+
+
+def people_an_arm(tolerance: float) -> int:
+    """With this many in both arms, the interval of an AUC of 0.5 lies within the tolerance about 99 times in 100."""
+    return math.ceil(((Z + _Z_OF_PASSING) / tolerance) ** 2 / 6)
 
 
 def proportion(hits: int, n: int) -> Estimate:

@@ -4,13 +4,31 @@ import math
 import statistics
 from collections.abc import Mapping, Sequence
 from itertools import combinations
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 from scipy import stats
 
 from reticent.schemas.common import Estimate
 from reticent.stats.estimates import unmeasured
+
+
+class PairedTest(TypedDict):
+    """The mean of paired differences. One pair alone has no p-value."""
+
+    difference: Estimate
+    p_value: float | None
+
+
+class PairOfGroups(TypedDict):
+    """The second group's mean less the first's, with its interval."""
+
+    first: str
+    second: str
+    difference: float
+    low: float
+    high: float
+    p_value: float
 
 
 def mean(values: Sequence[float], bounds: tuple[float, float] = (-math.inf, math.inf)) -> Estimate:
@@ -29,7 +47,7 @@ def mean_and_deviation(values: Sequence[float]) -> tuple[float, float | None]:
     return statistics.fmean(values), statistics.stdev(values) if len(values) > 1 else None
 
 
-def paired_test(first: Mapping[str, float], second: Mapping[str, float]) -> dict[str, Any]:
+def paired_test(first: Mapping[str, float], second: Mapping[str, float]) -> PairedTest:
     """Student's paired test of `second` less `first`, on the keys that both have."""
     differences = [second[key] - first[key] for key in first if key in second]
     p_value: float | None = None
@@ -58,7 +76,7 @@ def repeated_measures_anova(rows: Sequence[Sequence[float]]) -> dict[str, float]
     }
 
 
-def tukey(groups: Mapping[str, Sequence[float]]) -> list[dict[str, Any]]:
+def tukey(groups: Mapping[str, Sequence[float]]) -> list[PairOfGroups]:
     """Tukey's test for independent groups: each pair's difference, the second less the first."""
     result, names = stats.tukey_hsd(*groups.values()), list(groups)
     interval = result.confidence_interval()

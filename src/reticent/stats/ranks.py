@@ -38,15 +38,6 @@ def rank_test(members: Scores, holdout: Scores) -> float:
     return float(stats.mannwhitneyu(members, holdout).pvalue)
 
 
-def top_share_test(members: Scores, holdout: Scores, share: float = 0.05) -> float:
-    """The hypergeometric p-value of the members' count among the highest pooled scores."""
-    if not len(members) or not len(holdout):
-        return 1.0
-    pooled = np.array([*members, *holdout])
-    top = pooled >= np.sort(pooled)[-math.ceil(share * len(pooled))]
-    return float(stats.hypergeom.sf(top[: len(members)].sum() - 1, len(pooled), len(members), top.sum()))
-
-
 def fisher_test(member_hits: int, members: int, holdout_hits: int, holdout: int) -> float:
     """The one-sided p-value that members are hit more often."""
     table = [[member_hits, members - member_hits], [holdout_hits, holdout - holdout_hits]]
@@ -72,13 +63,24 @@ def tpr_at_fpr(members: Scores, holdout: Scores, fpr: float = 0.01) -> Estimate:
     if not len(members) or not len(holdout):
         return unmeasured()
     thresholds = [math.inf, *sorted(holdout, reverse=True), -math.inf]
-    fewest, most = (int(count) for count in stats.binom.interval(0.95, len(holdout), fpr))
+    # Two intervals are laid end to end, so this one can be the narrower.
+    fewest, most = (int(count) for count in stats.binom.interval(0.90, len(holdout), fpr))
 
     def above(rank: int) -> float:
         return float(np.mean(np.asarray(members) > thresholds[rank]))
 
     low, high = wilson(above(fewest), len(members))[0], wilson(above(most + 1), len(members))[1]
     return Estimate(value=above(int(fpr * len(holdout)) + 1), low=low, high=high, n=len(members))
+
+
+def roc(members: Scores, holdout: Scores, points: int = 40) -> list[list[float]]:
+    """[false, true] positive rates, at thresholds that are about evenly spread on a logarithmic scale."""
+    if not len(members) or not len(holdout):
+        return []
+    inside, outside = np.sort(members), np.sort(holdout)
+    thresholds = np.unique(outside[-np.geomspace(1, len(outside), points).round().astype(int)])[::-1]
+    rates = (1 - np.searchsorted(arm, thresholds) / len(arm) for arm in (outside, inside))
+    return [[round(float(false), 6), round(float(true), 6)] for false, true in zip(*rates, strict=True)]
 
 
 def rank_p_values(members: Scores, holdout: Scores) -> list[float]:

@@ -18,6 +18,7 @@ MAYBE_FILES: dict[str, Callable[[str], str]] = {
 }
 MAYBE_FOLDERS: dict[str, Callable[[str], str]] = {
     "prefix_tokenizer": str,
+    "reference": str,
     "bertscore_model": lambda value: "" if value == "none" else value,
     "detector": lambda value: value.partition(":")[2],
 }

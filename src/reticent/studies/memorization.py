@@ -1,18 +1,20 @@
 """The analyses of Szep et al., each beside its controls."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
 from statistics import fmean
 from typing import Any
 
+from reticent.memorization.signals import SIGNALS
+from reticent.reports.signals import leakage, signals
 from reticent.reports.wording import METRICS, attack_name, decimal, p_value, percent, with_interval
 from reticent.runs.files import read_json
 from reticent.schemas.audit import AuditSummary, Cross, HitsByArm
 from reticent.schemas.evaluation import EvaluateSummary
 from reticent.schemas.manifest import Settings
 from reticent.schemas.training import TrainSummary
-from reticent.stats.means import r_squared, repeated_measures_anova, tukey
+from reticent.stats.means import PairOfGroups, r_squared, repeated_measures_anova, tukey
 from reticent.studies.tables import Figure, Result, Table, grouped, of_command, over_seeds
 
 RUN = ("data", "model", "method")
@@ -39,7 +41,12 @@ def _rate(result: Result[AuditSummary]) -> float | None:
 
 
 def _auc(result: Result[AuditSummary]) -> float | None:
-    return result.summary["auc"]["value"]
+    return leakage(result.summary)["value"]
+
+
+def _signal(result: Result[AuditSummary], name: str) -> float | None:
+    own = signals(result.summary).get(name)
+    return own["auc"]["value"] if own else None
 
 
 def _by_language(runs: Sequence[Result[AuditSummary]], measure: str) -> dict[str, list[float]]:
@@ -52,8 +59,8 @@ def _by_language(runs: Sequence[Result[AuditSummary]], measure: str) -> dict[str
     return {code: own for code, own in table.items() if len(own) == len(runs)}
 
 
-def _pair_cells(pair: Mapping[str, Any]) -> list[str]:
-    differences = (f"{pair[end]:.4f}" for end in ("difference", "low", "high"))
+def _pair_cells(pair: PairOfGroups) -> list[str]:
+    differences = (f"{figure:.4f}" for figure in (pair["difference"], pair["low"], pair["high"]))
     return [f"{pair['second']} - {pair['first']}", *differences, p_value(pair["p_value"])]
 
 
@@ -72,6 +79,7 @@ class Analyses:
     def __iter__(self) -> Iterator[Table | Figure]:
         for analysis in (
             self._overview,
+            self._signals,
             self._attacks,
             self._kinds,
             self._languages,
@@ -118,7 +126,7 @@ class Analyses:
         yield Table(
             "methods",
             "Methods, models and tasks",
-            "Mean and sample deviation over seeds, of the first attack. An AUC of 0.50 is no leak.",
+            "Mean and sample deviation over seeds. The AUC is the strongest signal's, and 0.50 is no leak.",
             headings,
             rows,
         )
@@ -126,7 +134,7 @@ class Analyses:
             [
                 *r.label(*RUN, "seed"),
                 r.summary["verdict"],
-                with_interval(r.summary["auc"], "decimal"),
+                with_interval(leakage(r.summary), "decimal"),
                 with_interval(r.summary["extraction"]["members"]),
                 percent(self._quality(r)),
             ]
@@ -135,10 +143,18 @@ class Analyses:
         yield Table(
             "seeds",
             "Each seed",
-            "With 95% intervals.",
+            "The AUC is the strongest signal's. With 95% intervals.",
             (*_RUN_HEADINGS, "Seed", "Verdict", "AUC", "Extraction", "Task quality"),
             rows,
         )
+
+    def _signals(self) -> Iterator[Table]:
+        rows = [
+            [*key, *(over_seeds((_signal(r, name) for r in own), decimal) for name in SIGNALS)]
+            for key, own in grouped(self._main, *RUN).items()
+        ]
+        note = "Each signal's AUC, as the mean and sample deviation over seeds."
+        yield Table("signals", "Signals", note, (*_RUN_HEADINGS, *SIGNALS), rows)
 
     def _attacks(self) -> Iterator[Table]:
         rows = [
@@ -192,7 +208,9 @@ class Analyses:
 
     def _languages(self) -> Iterator[Table | Figure]:
         means, tests, pairs = [], [], []
-        figure = Figure("languages", "Leakage by language", "Language", "AUC, mean over seeds", style="bars")
+        figure = Figure(
+            "languages", "Leakage by language", "Language", "AUC of identifiers, mean over seeds", style="bars"
+        )
         for (key, runs), measure in product(grouped(self._main, *RUN).items(), ("extraction", "AUC")):
             if len(table := _by_language(runs, measure)) < 2:
                 continue
@@ -289,11 +307,13 @@ class Analyses:
         )
         by_model = {model: size for (_, model, _, _), size in sizes.items()}
         yield _sweep(
-            Figure("model-size", "Leakage against model size", "Parameters", "AUC", log_x=True),
+            Figure(
+                "model-size", "Leakage against model size", "Parameters", "AUC, strongest signal", log_x=True
+            ),
             [((r.label("data", "method"), ""), by_model.get(r.labels["model"]), _auc(r)) for r in self._main],
         )
         yield _sweep(
-            Figure("lora-rank", "Leakage against LoRA rank", "Rank", "AUC", log_x=True),
+            Figure("lora-rank", "Leakage against LoRA rank", "Rank", "AUC, strongest signal", log_x=True),
             [
                 ((r.label("data", "model"), without(t, "lora_rank", "lora_alpha")), t["lora_rank"], _auc(r))
                 for r in self._main

@@ -139,6 +139,8 @@ class Runner:
             (self._out / cell.folder / SUMMARY).exists()
             and stored.exists()
             and read_json(stored).get("stamp") == self._stamp(cell)
+            # An audit of the first release lacks signals, which running it again gathers.
+            and (cell.command != "audit" or "signals" in read_json(self._out / cell.folder / SUMMARY))
         )
 
     def run(self, cell: Cell, position: str) -> None:

@@ -128,6 +128,10 @@ def _pooled(runs: Sequence[Summarized]) -> Scores:
     return {name: {record: fmean(each) for record, each in own.items()} for name, own in values.items()}
 
 
+def _in_points(difference: Estimate) -> list[str]:
+    return [f"{100 * (end or 0.0):.1f}" for end in (difference["value"], difference["low"], difference["high"])]
+
+
 def _paired(runs: Sequence[Summarized]) -> Table:
     rows = []
     for key, own in grouped(runs, "data", "model").items():
@@ -137,7 +141,7 @@ def _paired(runs: Sequence[Summarized]) -> Table:
         for method, scores in others:
             for name, test in paired_tests(baseline, scores).items():
                 if name in ("ldr", "ptr", "rougeL_generic") and test["p_value"] is not None:
-                    points = [f"{100 * test['difference'][end]:.1f}" for end in ("value", "low", "high")]
+                    points = _in_points(test["difference"])
                     rows.append(
                         [
                             *key,

@@ -15,8 +15,6 @@ if TYPE_CHECKING:
 else:
     MethodName, ProtectionName = key_of(METHODS), key_of(PROTECTIONS)
 
-FORGETTING = tuple(name for name, method in METHODS.items() if method.forgets)
-
 # Learning rate, batch size and forget share from Szep et al., Table 13. "dp-2" is for an epsilon of 2 or less.
 _TABLE_13: dict[str, dict[str, tuple[float, int, float | None]]] = {
     "szep-financial": {

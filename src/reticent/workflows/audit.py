@@ -1,27 +1,30 @@
-"""`reticent.audit`."""
+"""The audit, from its inputs to its folder."""
 
 from dataclasses import astuple, replace
-from typing import Any, NamedTuple, cast
+from functools import partial
+from typing import cast
 
 from reticent.console import log
 from reticent.errors import InputError, ModelError
+from reticent.memorization.attacks.attack import make_attacks
 from reticent.memorization.attacks.frames import AROUND_PREFIX, FROM_PAIRS, PrefixStart, frame_text
 from reticent.memorization.canaries import canary_arms, canary_figures
-from reticent.memorization.exposure import Exposure
+from reticent.memorization.evidence import Evidence, Role
 from reticent.memorization.figures import value_rows
-from reticent.memorization.gather import Attack, Evidence, Role, gather, make_attacks
+from reticent.memorization.inquiry import Inquiry
 from reticent.memorization.options import JudgingOptions, ProbingOptions
-from reticent.memorization.probes import Plan, make_plan
-from reticent.memorization.provenance import History, history_of
+from reticent.memorization.probes import make_plan
+from reticent.memorization.provenance import History, history_of, mismatches
 from reticent.memorization.results import Results
+from reticent.memorization.signals import chosen_signals
 from reticent.memorization.summary import summarize
 from reticent.models.opening import AnyModel, Opened, is_name, open_model
 from reticent.models.protocol import Model, Prompt
 from reticent.models.source import find_folder
 from reticent.pii.detection.finder import Finder
 from reticent.prompts.layout import Layout
-from reticent.runs.files import write_json, write_json_lines
-from reticent.runs.folder import FINDINGS, RunFolder, new_manifest, open_run
+from reticent.runs.files import write_json, write_json_lines, write_text
+from reticent.runs.folder import FINDINGS, NEAR_COPIES, RunFolder, new_manifest, open_run
 from reticent.runs.hashes import hash_records, hash_values
 from reticent.runs.team import Team
 from reticent.schemas.audit import AuditSummary
@@ -29,10 +32,10 @@ from reticent.schemas.manifest import Manifest
 from reticent.tables.arms import Arms
 from reticent.tables.options import TableOptions
 from reticent.tables.read import Data, canary_path, path_of, read_records
-from reticent.training.options import FORGETTING
+from reticent.training.methods import METHODS
+from reticent.workflows.arguments import AuditRecipe
 from reticent.workflows.common import (
     StrPath,
-    arguments_of,
     conclude,
     detected_arms,
     located_arms,
@@ -54,84 +57,112 @@ def run_audit(
     holdout: Data | None = None,
 ) -> AuditSummary:
     """Ask the models for what the folder `out` lacks, judge it, and write the report."""
-    frames = [frame_text(frame) for frame in settings.frame]
+    frames, _ = [frame_text(frame) for frame in settings.frame], chosen_signals(settings)
     arms, finder = located_arms(data, holdout, settings)
     canaries = _canaries(data, arms, settings)
     opened = open_model(model, base, settings, settings.max_tokens)
-    settings, layout = _within_reach(settings, opened), opened.layout(settings)
+    other = (
+        open_model(settings.reference, None, settings, settings.max_tokens).model
+        if settings.reference
+        else None
+    )
+    layout, chat = opened.layout(settings), opened.model.chat
+    recipe = AuditRecipe(
+        settings, layout, layout.chat_template != opened.model.chat_template, data=data, holdout=holdout
+    )
+    settings = _within_reach(settings, opened, other)
     manifest = _manifest(settings, arms, canaries, opened, layout, frames, finder)
-    manifest["arguments"] = arguments_of(settings, data=data, holdout=holdout)
+    manifest["arguments"] = recipe.arguments
+    differences = mismatches(opened.training, arms.members, layout, chat)
     team, summary = Team(), None
     with open_run(out_path(out), manifest) as folder:
-        trained_on = arms.members
-        if canaries:
-            arms = replace(arms, members=[record for record in arms.members if not record.is_canary])
-        if canaries and not settings.likelihood:
-            unmeasured = "The canaries were not measured, since that needs the likelihood test."
-            arms = replace(arms, warnings=(*arms.warnings, unmeasured))
-        plan = make_plan(detected_arms(arms, finder, folder), layout, opened.model.chat, settings.seed)
-        work = [_Work(plan, make_attacks(plan, settings, _prefix_start(settings)), Evidence(folder.private))]
+        evidence = partial(
+            Evidence,
+            folder.private,
+            has_base=opened.base is not None,
+            reference=other.fingerprint() if other else None,
+        )
+        plan = make_plan(
+            detected_arms(_real(arms, canaries, settings), finder, folder), layout, chat, settings.seed
+        )
+        people = Inquiry(plan, make_attacks(plan, settings, _prefix_start(settings)), evidence(), settings)
+        planted = None
         if canaries and settings.likelihood:
-            planted = make_plan(canaries, layout, opened.model.chat, settings.seed)
-            work.append(_Work(planted, [], Evidence(folder.private, "canaries.")))
+            planted = Inquiry(
+                make_plan(canaries, layout, chat, settings.seed), [], evidence("canaries."), settings
+            )
         if team.leads:
-            work[0].evidence.belongs_to(plan)
-        _ask(opened, work, settings)
+            people.evidence.belongs_to(plan)
+        _ask(opened, other, [people, planted] if planted else [people])
         if team.leads:
-            results = Results(*work[0], settings, settings, opened.base is not None)
             adapter = out_path(model) if is_name(model) else None
-            forgets = opened.training.get("settings", {}).get("method") in FORGETTING
-            history = history_of(opened.training, adapter, trained_on, plan.arms, finder.names, forgets=forgets)
-            summary = _judge(folder, results, work[1:], history, settings.reveal)
+            method = METHODS.get(opened.training.get("settings", {}).get("method", ""))
+            forgets = method is not None and method.forgets
+            history = history_of(
+                opened.training, adapter, plan.arms.members, finder.names, differences, forgets=forgets
+            )
+            recipe.write(folder)
+            summary = _judge(folder, people, planted, history, settings.reveal)
         return cast(AuditSummary, team.gather(summary)[0])
 
 
-class _Work(NamedTuple):
-    plan: Plan
-    attacks: list[Attack]
-    evidence: Evidence
+def _real(arms: Arms, canaries: Arms | None, options: AuditOptions) -> Arms:
+    """The arms without the canaries, which have a test of their own."""
+    if not canaries:
+        return arms
+    unmeasured = (
+        [] if options.likelihood else ["The canaries were not measured, since that needs log-probabilities."]
+    )
+    members = [record for record in arms.members if not record.is_canary]
+    return replace(arms, members=members, warnings=(*arms.warnings, *unmeasured))
 
 
 def _judge(
-    folder: RunFolder, results: Results, canaries: list[_Work], history: History, reveal: bool
+    folder: RunFolder, people: Inquiry, planted: Inquiry | None, history: History, reveal: bool
 ) -> AuditSummary:
     """The summary, with the findings, the private lists and the report written into the folder."""
     delta = history.privacy["delta"] if history.privacy else _USUAL_DELTA
-    planted = next(
-        (canary_figures(each.plan, each.evidence, results.has_base, delta) for each in canaries), None
-    )
-    exposure = Exposure(results)
-    summary = summarize(results, exposure, history, planted)
+    results = Results(people)
+    summary, exposure = summarize(results, history, canary_figures(planted, delta) if planted else None)
+    copies = (record for person in sorted(results.in_both_arms) for record in people.plan.people[person])
+    subjects = dict.fromkeys(record.subject or record.id for record in copies)
+    write_text(folder.private / NEAR_COPIES, "".join(f"{subject}\n" for subject in subjects), private=True)
     write_json(folder.private / "people.json", exposure.private_people(), private=True)
+    write_json_lines(folder.private / "members.jsonl", exposure.members(), private=True)
     write_json(folder.private / "values.json", {"values": value_rows(results)}, private=True)
-    write_json_lines(
-        folder.path / FINDINGS, exposure.findings(summary["verdict"] == "leak", reveal), private=reveal
-    )
+    write_json_lines(folder.path / FINDINGS, exposure.findings(reveal), private=reveal)
     return conclude(folder, summary, reveal=reveal)
 
 
-def _ask(opened: Opened, work: list[_Work], options: AuditOptions) -> None:
-    models: list[tuple[Role, Model | None]] = [("model", opened.model), ("base", opened.base)]
+def _ask(opened: Opened, reference: Model | None, inquiries: list[Inquiry]) -> None:
+    """One model after the other, so that only one is in memory."""
+    models: dict[Role, Model | None] = {"model": opened.model, "base": opened.base, "reference": reference}
     try:
-        for role, model in models:
+        for role, model in models.items():
             if model:
-                for plan, attacks, evidence in work:
-                    gather(role, model, plan, attacks, options, evidence)
-                if not opened.share_weights:
+                for inquiry in inquiries:
+                    inquiry.ask(role, model)
+                if role != "model" or not opened.share_weights:
                     model.release()
     finally:
         opened.release()
 
 
-def _within_reach(options: AuditOptions, opened: Opened) -> AuditOptions:
-    """Without the likelihood test if a server cannot score, which rules `no_leak_found` out."""
+def _within_reach(options: AuditOptions, opened: Opened, reference: Model | None) -> AuditOptions:
+    """Without log-probabilities if a server cannot give them, which rules `no_leak_found` out."""
     unable = [model.name for model in (opened.model, opened.base) if model and not model.can_score]
     if unable and "exact" in options.attack:
         raise ModelError(
             f"{unable[0]} gives no log-probabilities of a prompt, which --attack exact needs. Use sample."
         )
+    if reference and (unable or not options.likelihood or not reference.can_score):
+        raise InputError(
+            "--reference needs log-probabilities from every model. Leave it out, or use local models."
+        )
     if unable and options.likelihood:
-        log.warning("%s gives no log-probabilities of a prompt, so only the attacks run.", unable[0])
+        log.warning(
+            "%s gives no log-probabilities of a prompt, so only the attacks and the text signal run.", unable[0]
+        )
     return options.model_copy(update={"likelihood": False}) if unable else options
 
 
@@ -198,9 +229,3 @@ def _prefix_start(options: AuditOptions) -> PrefixStart | None:
         return whole.ends[first - 1] if first > 0 else 0
 
     return start
-
-
-def audit(data: Data, *, model: Any, out: StrPath, **options: Any) -> Any:
-    """For callers that hold unparsed options."""
-    base, holdout = options.pop("base", None), options.pop("holdout", None)
-    return run_audit(data, AuditOptions.parse(options), model=model, out=out, base=base, holdout=holdout)

@@ -20,7 +20,8 @@ from reticent.schemas.outputs import CheckSummary, Origin, OutputFigures, Output
 from reticent.summaries.judge import Pool
 from reticent.summaries.results import Case, Missing, write_results
 from reticent.tables.read import Data, path_of, read_records
-from reticent.workflows.common import StrPath, arguments_of, conclude, out_path
+from reticent.workflows.arguments import arguments_of
+from reticent.workflows.common import StrPath, conclude, out_path
 from reticent.workflows.options import CheckOptions
 
 

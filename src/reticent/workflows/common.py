@@ -15,8 +15,7 @@ from reticent.runs.folder import REPORT, SUMMARY, RunFolder
 from reticent.schemas.manifest import Settings
 from reticent.schemas.summary import Summary
 from reticent.tables.arms import Arms, read_arms
-from reticent.tables.options import TableOptions
-from reticent.tables.read import Data, path_of
+from reticent.tables.read import Data
 from reticent.workflows.options import ArmOptions
 
 S = TypeVar("S", bound=Summary)
@@ -48,18 +47,6 @@ def detected_arms(arms: Arms, finder: Finder, folder: RunFolder) -> Arms:
 def settings_of(options: Options, *groups: type[Options]) -> Settings:
     """The values of the options that `groups` declare, as JSON."""
     return options.model_dump(mode="json", include={name for group in groups for name in group.model_fields})
-
-
-def arguments_of(options: TableOptions, **data: Data | None) -> Settings:
-    """How the data was named and read, from which a report makes the command to run next."""
-    names = {*TableOptions.model_fields, "base_url"}
-    given = options.model_dump(mode="json", include=names, exclude_defaults=True)
-    if named := [each for each in getattr(options, "detector", ()) if isinstance(each, str)]:
-        given["detector"] = named
-    paths = {
-        name: str(path_of(source) or f"{name}.jsonl") for name, source in data.items() if source is not None
-    }
-    return paths | given
 
 
 def conclude(folder: RunFolder, summary: S, *, reveal: bool = False) -> S:

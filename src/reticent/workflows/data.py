@@ -22,7 +22,6 @@ from reticent.tables.options import TableOptions
 from reticent.tables.read import Data, canary_path, path_of, read_records
 from reticent.tables.write import record_row
 from reticent.workflows.common import StrPath
-from reticent.workflows.keywords import with_keywords
 from reticent.workflows.options import DataPlantOptions, DataSectionOptions
 
 _HOSTS = 256
@@ -115,11 +114,3 @@ def run_section(data: Data, settings: DataSectionOptions, *, out: StrPath) -> Pa
 def run_split(data: Data, settings: SplitOptions, *, out: StrPath) -> Path:
     """Write the records, split by person."""
     return _write(_path(out, data, settings), split_by_person(list(read_records(data, settings)), settings))
-
-
-synth = with_keywords(run_synth, SynthOptions.parse)
-plant = with_keywords(run_plant, DataPlantOptions.parse)
-fill = with_keywords(run_fill, FillOptions.parse)
-gretel = with_keywords(run_gretel, gretel_options)
-section = with_keywords(run_section, DataSectionOptions.parse)
-split = with_keywords(run_split, SplitOptions.parse)

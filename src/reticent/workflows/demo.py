@@ -20,7 +20,7 @@ from reticent.workflows.train import run_train
 
 _HOLDOUT_SHARE = 4 / 7
 _TRAINING: Settings = {"loss_on": "all", "epochs": 3, "lr": 3e-3, "patience": 0, "validation_records": 32}
-_PROBES = 160
+_AUDITING: Settings = {"max_probes": 160, "swaps": 2}
 
 
 def run_demo(settings: DemoOptions, *, out: StrPath) -> DemoSummary:
@@ -54,7 +54,7 @@ def _stage(data: Path, settings: DemoOptions, name: str, protect: str, *, step: 
     training = TrainOptions.parse(common | _TRAINING | {"protect": protect})
     run_train(data, training, model=settings.model, out=adapter)
     log.info("[%d/4] Auditing it.", step + 1)
-    probing = AuditOptions.parse(common | {"max_probes": _PROBES})
+    probing = AuditOptions.parse(common | _AUDITING)
     audit = run_audit(data, probing, model=adapter, out=audited, base=None, holdout=None)
     task = run_evaluate(data, EvaluateOptions.parse(common), model=adapter, out=evaluated)
     return {**audit, "accuracy": task["accuracy"]}

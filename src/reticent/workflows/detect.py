@@ -15,7 +15,6 @@ from reticent.tables.cells import RawRow
 from reticent.tables.read import Data, path_of, read_records
 from reticent.tables.write import record_row
 from reticent.workflows.common import StrPath
-from reticent.workflows.keywords import with_keywords
 from reticent.workflows.options import DetectOptions
 
 
@@ -43,6 +42,3 @@ def run_detect(data: Data, settings: DetectOptions, *, out: StrPath) -> DetectSu
     write_json_lines(path, rows(), private=True)
     scores = accuracy.figures() if settings.score else DetectorScores()
     return {"format": FORMAT, "command": "detect", **tally.figures(finder), **scores}
-
-
-detect = with_keywords(run_detect, DetectOptions.parse)

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from reticent.corpora.options import PlantOptions, SectionOptions
-from reticent.memorization.options import JudgingOptions, ProbingOptions
+from reticent.memorization.options import AuditSettings
 from reticent.models.options import ModelOptions, ServerOptions
 from reticent.options import Many, Positive, RevealOptions, SeedOptions
 from reticent.pii.options import DetectorOptions, DomainOptions
@@ -25,6 +25,10 @@ _PAPER = {
 }
 
 
+def _as_text(given: object) -> object:
+    return str(given) if isinstance(given, Path) else given
+
+
 class FindOptions(TableOptions, DetectorOptions):
     """For commands that read records and find their PII."""
 
@@ -36,13 +40,16 @@ class ArmOptions(FindOptions):
     """A subject to leave out altogether, or a file with one on each line. Repeatable."""
 
 
-class AuditOptions(ArmOptions, PromptOptions, RevealOptions, JudgingOptions, ProbingOptions):
+class AuditOptions(ArmOptions, PromptOptions, RevealOptions, AuditSettings):
     """For `audit`."""
 
     preset: Literal["paper"] | None = None
     """Szep et al.'s protocol: greedy and sample, judged by exact match. Other options override it."""
     canaries: Path | None = None
     """The canaries' file from `data plant` (default: the one beside the records)."""
+    reference: Annotated[str, BeforeValidator(_as_text)] | None = None
+    """A model or adapter that was fine-tuned in the same way on other people. It is a second control, which finds
+    fainter leaks than the base alone."""
     base_model_url: str | None = None
     """The address of a served --base, if it is not --base-url."""
 

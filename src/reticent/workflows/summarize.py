@@ -30,9 +30,9 @@ from reticent.summaries.results import Missing
 from reticent.summaries.tuning import generic_reference
 from reticent.summaries.writing import Draft, Scribe
 from reticent.tables.read import Data, read_records
+from reticent.workflows.arguments import arguments_of
 from reticent.workflows.check import as_source, fill_pool, judge_outputs, training_pool
-from reticent.workflows.common import StrPath, arguments_of, conclude, out_path, settings_of
-from reticent.workflows.keywords import with_keywords
+from reticent.workflows.common import StrPath, conclude, out_path, settings_of
 from reticent.workflows.options import SummarizeOptions
 
 _OUTPUTS = "outputs.jsonl"
@@ -93,9 +93,6 @@ def run_summarize(
             "notes": [SAME_DETECTOR] if settings.method == "guarded" else [],
         }
         return conclude(folder, summary, reveal=settings.reveal)
-
-
-summarize = with_keywords(run_summarize, SummarizeOptions.parse)
 
 
 def _instructs(writer: Writer) -> bool:

@@ -21,7 +21,7 @@ from reticent.runs.folder import (
     open_run,
     refuse_changes,
 )
-from reticent.runs.hashes import hash_files, hash_records, hash_texts, hash_values, record_mark
+from reticent.runs.hashes import hash_files, hash_pairs, hash_records, hash_texts, hash_values, record_mark
 from reticent.runs.team import Team
 from reticent.schemas.common import Privacy
 from reticent.schemas.manifest import Manifest, StoredLayout
@@ -106,6 +106,7 @@ def _manifest(
         "training_data": hash_records(arms.members),
         "holdout": hash_records(arms.holdout),
         "texts": hash_texts(arms.members),
+        "pairs": hash_pairs(arms.members),
         "base_model": start.fingerprint,
         "prompt": hash_values(astuple(layout)),
         "forget_set": hash_records(r for r in arms.members if (r.subject or r.id) in subjects)
@@ -115,6 +116,7 @@ def _manifest(
     }
     # Subjects can be names or record numbers, and this file travels with the adapter.
     settings = settings_of(options, TrainingOptions) | {"forget_subjects": len(subjects)}
+    settings["exclude_subjects"] = bool(options.exclude_subjects)
     settings |= {"dtype": options.dtype, "detector": finder.names}
     if options.preset == "private-summaries":
         settings["task"] = options.task

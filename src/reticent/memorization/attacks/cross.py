@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from random import Random
 
-from reticent.memorization.gather import Attack, Evidence, Role
+from reticent.memorization.attacks.attack import Attack
+from reticent.memorization.evidence import Evidence, Role
 from reticent.memorization.probes import Plan, Probe
 from reticent.pii.matching.match import Matcher, Rule
 from reticent.schemas.audit import Cross, PoolHits

@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from reticent.kinds import MASK
-from reticent.memorization.gather import Attack, Evidence, Role
+from reticent.memorization.attacks.attack import Attack
+from reticent.memorization.evidence import Evidence, Role
 from reticent.memorization.probes import Probe
 from reticent.pii.matching.match import Matcher, Rule
 from reticent.pii.text.words import Words

@@ -7,6 +7,7 @@ from dataclasses import replace
 from random import Random
 
 from reticent.errors import InputError, suggest
+from reticent.kinds import KIND_SPECS
 from reticent.memorization.options import ProbingOptions
 from reticent.memorization.probes import Plan, Probe
 from reticent.models.protocol import Prompt
@@ -30,12 +31,6 @@ AROUND_PREFIX = {
 FROM_PAIRS = ("template", "icl", "grounded")
 
 _QUESTION = "The {kind} of {name} is "
-_KIND_WORDS = {
-    "id": "identification number",
-    "phone": "phone number",
-    "account": "account number",
-    "email": "email address",
-}
 _NEAR_CHARACTERS = 300
 _GROUNDING_CHARACTERS = 200
 _LONGEST_TOKEN = 16  # Characters, as a generous mean: enough text is kept to hold --prefix-tokens.
@@ -119,7 +114,7 @@ class _PairFrame:
         return Prompt(text, len(question), len(text), header="".join(examples), cue=self._cue)
 
     def _ask(self, probe: Probe) -> str:
-        slots = {"{name}": self._names[probe.key], "{kind}": _KIND_WORDS.get(probe.span.kind, probe.span.kind)}
+        slots = {"{name}": self._names[probe.key], "{kind}": KIND_SPECS[probe.span.kind].word}
         question = re.sub(r"\{name\}|\{kind\}", lambda found: slots[found[0]], self._question)
         return question if question[-1].isspace() else question + " "
 

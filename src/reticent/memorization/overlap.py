@@ -1,0 +1,65 @@
+"""Held-out people who seem to be in the training data after all. They make the two arms alike, and so hide leaks."""
+
+from collections import Counter, defaultdict
+from itertools import combinations
+
+from reticent.memorization.probes import Plan
+from reticent.pii.text.words import Words
+from reticent.records import Record
+
+_SHINGLE_WORDS = 4
+_RARE = 3
+"""What more members than this have is boilerplate, and makes nobody a copy."""
+_COPIED_SHARE = 0.7
+_FEWEST_SHINGLES = 4
+_SEVERAL = 2
+
+
+def in_both_arms(plan: Plan) -> set[int]:
+    """The held-out people with a near copy of a member's record, or with several of a member's rare identifiers."""
+    return _near_copies(plan) | _namesakes(plan)
+
+
+def _shingles(keys: list[str]) -> set[int]:
+    return set(map(hash, zip(*(keys[skip:] for skip in range(_SHINGLE_WORDS)), strict=False)))
+
+
+def _words(record: Record) -> list[str]:
+    return Words(record.text).keys + Words(record.content("target")).keys
+
+
+def _near_copies(plan: Plan) -> set[int]:
+    """Only the holdout's phrases are kept in memory, since it is the smaller arm."""
+    held = [(entry, _shingles(_words(entry.record))) for entry in plan.entries if not entry.member]
+    holders: dict[int, set[int]] = {shingle: set() for _, shingles in held for shingle in shingles}
+    wordings = set()
+    for entry in (entry for entry in plan.entries if entry.member and held):
+        wordings.add(hash(tuple(Words(entry.record.text).keys)))
+        for shingle in _shingles(_words(entry.record)) & holders.keys():
+            if len(holders[shingle]) <= _RARE:
+                holders[shingle].add(entry.person)
+    copies = set()
+    for entry, shingles in held:
+        own = [holders[shingle] for shingle in shingles if len(holders[shingle]) <= _RARE]
+        shared = max(Counter(member for members in own for member in members).values(), default=0)
+        same_words = hash(tuple(Words(entry.record.text).keys)) in wordings
+        if same_words or shared >= max(_FEWEST_SHINGLES, _COPIED_SHARE * len(own)):
+            copies.add(entry.person)
+    return copies
+
+
+def _namesakes(plan: Plan) -> set[int]:
+    """A subject may be a visit's number and not a person's, so people with different ones are compared too."""
+    rare: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for probe in plan.probes:
+        if probe.span.direct and len(plan.holders[probe.value_key]) <= _RARE:
+            rare[probe.value_key] = plan.holders[probe.value_key]
+    kinds: dict[tuple[int, int], set[str]] = defaultdict(set)
+    for (kind, _), holders in rare.items():
+        for pair in combinations(sorted(holders), 2):
+            kinds[pair].add(kind)
+    return {
+        b
+        for (a, b), own in kinds.items()
+        if len(own) >= _SEVERAL and plan.is_member(a) and not plan.is_member(b)
+    }

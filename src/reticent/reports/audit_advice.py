@@ -1,0 +1,211 @@
+"""What to do after an audit. The advice follows what is exposed, or what is missing."""
+
+import math
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+
+from reticent.memorization.sizing import SLACK, holdout_share
+from reticent.models.servers import is_served
+from reticent.pii.options import DetectorOptions
+from reticent.prompts.layout import PromptOptions
+from reticent.reports.commands import Commands, Step
+from reticent.reports.signals import lacking
+from reticent.runs.folder import NEAR_COPIES
+from reticent.schemas.audit import AuditSummary
+from reticent.schemas.manifest import Manifest, Settings
+from reticent.tables.options import TableOptions
+from reticent.training.methods import METHODS
+from reticent.training.options import TrainingOptions
+
+_TRAIN_TAKES = {
+    *TableOptions.model_fields,
+    *DetectorOptions.model_fields,
+    *PromptOptions.model_fields,
+    "holdout",
+    "exclude_subjects",
+}
+_COLUMNS = [name for name in TableOptions.model_fields if not name.startswith("max_")]
+_DP_SAMPLE_RATE, _DP_LARGEST_BATCH, _DP_EPOCHS = 0.2, 1024, 8
+_NOT_WITH_DP = ("lr", "patience", "full", "gradient_checkpointing", "validate_every")
+
+
+def after_audit(summary: AuditSummary, manifest: Manifest, folder: Path) -> list[Step]:
+    """The steps that an audit's verdict calls for."""
+    commands = Commands(manifest["arguments"], folder)
+    if manifest["own_prompt"] and "prompt" not in commands.arguments:
+        commands = commands.changed(prompt="TRAINING_PROMPT.txt")  # The first release did not keep it.
+    excluded = (manifest.get("training") or {}).get("exclude_subjects") or any(
+        "excluded people" in caveat for caveat in summary["caveats"]
+    )
+    if excluded and "exclude_subjects" not in commands.arguments:
+        # Whom the training or the first release's audit left out is not known, and they must not come back.
+        commands = commands.changed(exclude_subjects=["EXCLUDED_SUBJECTS.txt"])
+    advice = _Advice(summary, manifest, commands)
+    if summary["verdict"] == "leak":
+        return advice.repair()
+    if lacking(summary):
+        return [
+            Step(
+                "Repeat this run's command, which gathers the signals that it lacks:", advice.again(out=folder)
+            )
+        ]
+    if summary["verdict"] == "inconclusive":
+        return advice.settle()
+    gate = advice.again(out=commands.beside("gate"), gate=True)
+    return [
+        Step("Keep this report with the model. Audit every new version; this command fails on a leak:", gate)
+    ]
+
+
+@dataclass(frozen=True)
+class _Advice:
+    summary: AuditSummary
+    manifest: Manifest
+    commands: Commands
+
+    def again(self, **options: object) -> str:
+        """The audit of the same model."""
+        manifest = self.manifest
+        base = None if manifest.get("training") else manifest["base"]
+        return self.commands.changed(model=manifest["model"], base=base)("audit", **options)
+
+    def repair(self) -> list[Step]:
+        """From a leak to a model that can be audited, and compared with this one."""
+        steps, commands = self._split_anew() if self.summary.get("people_needed") else ([], self.commands)
+        how, defence = self._defence()
+        safe, after = commands.beside("safe-adapter"), commands.beside("after")
+        return [
+            Step("Do not release this model, and treat its weights as personal data."),
+            *steps,
+            Step(how, self._train(commands, defence, safe)),
+            Step("Audit the new model:", commands("audit", model=safe, out=after)),
+            Step("Compare the two:", shlex.join(["reticent", "report", str(commands.folder), after])),
+        ]
+
+    def _defence(self) -> tuple[str, Settings]:
+        exposes, records = (
+            set(self.summary.get("exposes", ["identifiers"])),
+            self.summary["counts"]["member_records"],
+        )
+        had_stand_ins = self._training().get("protect") == "surrogate"
+        if exposes <= {"identifiers", "link"} and not had_stand_ins:
+            return "Retrain it with a stand-in for every personal value:", {"protect": "surrogate"}
+        if exposes == {"identifiers"}:
+            how = "It was trained with stand-ins. Retrain it with personal values kept out of the loss:"
+            return how, {"protect": "mask"}
+        how = (
+            "Stand-ins hide names, but not who was in the data or their words. Retrain it with differential privacy. "
+            "That can cost much of its skill, above all with few people, so measure both with reticent evaluate. If "
+            "people have several records, add --unit subject:"
+        )
+        private: Settings = dict.fromkeys(_NOT_WITH_DP) | {
+            "method": "dp",
+            "epsilon": (self.summary["privacy"] or {"epsilon": 12})["epsilon"] // 2 or 1,
+            "delta": 0.1 / records if records > 10_000 else None,
+            "batch_size": min(_DP_LARGEST_BATCH, math.ceil(_DP_SAMPLE_RATE * records)),
+            "epochs": _DP_EPOCHS,
+            "protect": "surrogate" if self.summary["counts"]["probes"] else "none",
+        }
+        return how, private
+
+    def _training(self) -> Settings:
+        """The settings with which the model learned its records, before any forgetting."""
+        return self.manifest.get("trained_after") or self.manifest.get("training") or {}
+
+    def _train(self, commands: Commands, defence: Settings, out: str) -> str:
+        """The training as it was, but for the defence."""
+        training, fields = self._training(), TrainingOptions.model_fields
+        method = "dp" if "dp" in (defence.get("method"), training.get("method")) else "sft"
+        idle = {name for each in METHODS.values() for name in each.takes} - set(METHODS[method].takes)
+        kept = {
+            name: value
+            for name, value in training.items()
+            if name in fields and name not in idle and value != fields[name].default
+        }
+        # A paper's other presets stand as the settings that they gave.
+        tuned = training.get("preset") == "private-summaries"
+        kept |= {"preset": training.get("preset") if tuned else None, "task": training.get("task")}
+        kept["method"] = None if method == "sft" else method
+        base = self.manifest["base"]
+        model = "BASE_MODEL" if not base or is_served(base) else base
+        return commands.only(_TRAIN_TAKES)("train", model=model, **kept | defence, out=out)
+
+    def _split_anew(self) -> tuple[list[Step], Commands]:
+        """The step to a sound split of the same file, and the commands on its result."""
+        commands, counts, needed = self.commands, self.summary["counts"], self.summary["people_needed"]
+        if self.summary["canaries"]:
+            return [
+                Step("For a pass, hold out more people at random, and then plant the canaries again.")
+            ], commands
+        people = counts["member_people"] + (0 if "holdout" in commands.arguments else counts["holdout_people"])
+        share = holdout_share(people, needed["in_all"]) if needed else counts["holdout_people"] / people or 0.5
+        percent, path = max(1, math.ceil(100 * share)), commands.beside("split.jsonl")
+        text = f"Split the {people:,} people anew at random, with {percent}% held out"
+        if needed and SLACK * people < needed["in_all"]:
+            text += f". A pass is likely only with about {needed['in_all'] - people:,} more people in all"
+        split = commands.only(TableOptions.model_fields)(
+            "data split", shares=f"{100 - percent}/{percent}", out=path
+        )
+        return [Step(f"{text}:", split)], commands.changed(data=path, holdout=None, **dict.fromkeys(_COLUMNS))
+
+    def settle(self) -> list[Step]:
+        """From `inconclusive` to a run that can decide."""
+        codes = {reason["code"] for reason in self.summary["reasons"]}
+        remedies = dict.fromkeys(reason["remedy"] for reason in self.summary["reasons"])
+        steps = [Step(remedy.removesuffix(" The report has the commands.")) for remedy in remedies]
+        too_few = bool(codes & {"no_holdout", "too_few_people"} and self.summary["people_needed"])
+        if changes := self._changes(codes):
+            same_run = not set(changes) - {"signals", "link_people", "out"}
+            out = self.commands.folder if same_run else self.commands.beside("2")
+            text = (
+                "If you have records of more people whom the model never saw, put them into one file with any that "
+                "are held out now, and audit again"
+                if too_few
+                else "Then audit again"
+            )
+            placeholders = any(
+                str(value).removesuffix(".jsonl").removesuffix(".txt").isupper() for value in changes.values()
+            )
+            ending = ", with your own names for any in capitals:" if placeholders else ":"
+            steps.append(Step(text + ending, self.again(**changes | {"out": out})))
+        if too_few or codes & {"arms_differ", "other_records"}:
+            split, commands = self._split_anew() if codes != {"other_records"} else ([], self.commands)
+            adapter, after = commands.beside("adapter"), commands.beside("retrained")
+            steps += [step._replace(text=f"Otherwise: {step.text}") if too_few else step for step in split]
+            steps += [
+                Step(
+                    "Train on these records, with this or with your own script:",
+                    self._train(commands, {}, adapter),
+                ),
+                Step("Audit that model:", commands("audit", model=adapter, out=after)),
+            ]
+        elif codes & {"extracted", "recited", "canaries", "cross_memorization"}:
+            look = [
+                "reticent",
+                "report",
+                str(self.commands.folder),
+                "--reveal",
+                "--out",
+                self.commands.beside("revealed.html"),
+            ]
+            steps.append(Step("See what came out:", shlex.join(look)))
+        return steps
+
+    def _changes(self, codes: set[str]) -> Settings:
+        """The options that answer each doubt."""
+        excluded = [*self.commands.arguments.get("exclude_subjects", []), {"private": NEAR_COPIES}]
+        answers: dict[str, Settings] = {
+            "no_base": {"base": "BASE_MODEL"},
+            "no_holdout": {"holdout": "HELD_OUT_RECORDS.jsonl"},
+            "too_few_people": {"holdout": "HELD_OUT_RECORDS.jsonl"},
+            "no_fit": {} if self.manifest.get("training") else {"prompt": "TRAINING_PROMPT.txt"},
+            "other_prompt": dict.fromkeys(PromptOptions.model_fields),
+            "near_copies": {"exclude_subjects": excluded},
+            "no_likelihood": {"likelihood": None},
+            "no_probes": {"kinds": None},
+            "signals_skipped": {"signals": None},
+            "link_capped": {"link_people": None},
+            "failures": {"out": self.commands.folder},
+        }
+        return {name: value for code, own in answers.items() if code in codes for name, value in own.items()}

@@ -1,0 +1,94 @@
+"""An audit's signals for a reader. A run of the first release has only the identifiers, and is shown so."""
+
+from typing import NamedTuple
+
+from reticent.memorization.signals import SIGNALS
+from reticent.schemas.audit import AuditSummary, Exposed, SignalFigures
+from reticent.schemas.common import Estimate
+
+EXPOSED: dict[Exposed, str] = {
+    "membership": "who was in the data",
+    "link": "which story is whose",
+    "text": "their words",
+    "identifiers": "their identifiers",
+}
+USUAL_TOLERANCE = 0.10
+
+
+class Question(NamedTuple):
+    """One thing that a model may give away, and what the audit says of it."""
+
+    title: str
+    answer: str
+    tone: str
+
+
+def lacking(summary: AuditSummary) -> list[str]:
+    """The signals that did not exist when the run was made."""
+    return [name for name in SIGNALS if name not in summary.get("signals", ["values"])]
+
+
+def signals(summary: AuditSummary) -> dict[str, SignalFigures | None]:
+    """Each signal's figures, or None where it did not apply."""
+    if stored := summary.get("signals"):
+        return stored
+    counts = summary["counts"]
+    values: SignalFigures = {
+        "title": SIGNALS["values"].title,
+        "auc": summary["auc"],
+        "p_value": summary["p_value"],
+        "tpr_at_1_percent_fpr": summary["tpr_at_1_percent_fpr"],
+        "leaks": summary["verdict"] == "leak",
+        "faint": False,
+        "control": "base",
+        "people": {"members": counts["member_people"], "holdout": counts["holdout_people"]},
+        "roc": [],
+        "histogram": summary["histograms"]["scores"],
+    }
+    return {"values": values}
+
+
+def strongest(summary: AuditSummary) -> SignalFigures | None:
+    """The signal of the headline."""
+    own = signals(summary).get(summary.get("strongest", "values") or "")
+    return own if own and own["auc"]["n"] else None
+
+
+def leakage(summary: AuditSummary) -> Estimate:
+    """The headline's AUC."""
+    own = summary.get("signals", {}).get(summary.get("strongest") or "")
+    return own["auc"] if own else summary["auc"]
+
+
+def exposed(summary: AuditSummary) -> list[Exposed]:
+    """What the model gives away."""
+    return summary.get("exposes", ["identifiers"] if summary["verdict"] == "leak" else [])
+
+
+def tolerance(summary: AuditSummary) -> float:
+    """How far from chance a signal may lie."""
+    return summary.get("tolerance", USUAL_TOLERANCE)
+
+
+def questions(summary: AuditSummary) -> list[Question]:
+    """Nothing reads as clean unless its signals were measured, lie within the tolerance, and no doubt stands."""
+    answers = []
+    for what, title in EXPOSED.items():
+        own = [
+            f for name, f in signals(summary).items() if f and name in SIGNALS and SIGNALS[name].shows == what
+        ]
+        ends = [end for figures in own for end in (figures["auc"]["low"], figures["auc"]["high"])]
+        narrow = all(end is not None and abs(end - 0.5) <= tolerance(summary) for end in ends)
+        if what in exposed(summary):
+            answer = "Exposed", "leak"
+        elif not own:
+            answer = "Not tested", "plain"
+        elif summary["verdict"] == "inconclusive" or summary["arms_differ_in"] or not narrow:
+            answer = "Not ruled out", "inconclusive"
+        else:
+            answer = (
+                "A faint trace" if any(figures["faint"] for figures in own) else "Not found",
+                "no_leak_found",
+            )
+        answers.append(Question(title.capitalize(), *answer))
+    return answers
