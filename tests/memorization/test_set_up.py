@@ -183,3 +183,25 @@ def test_the_guarded_command_after_a_check_keeps_its_options():
     reticent.check(write(Path("n.jsonl"), rows), known="who=name", detector="none", kinds="name", out="run")
     assert "--known who=name" in (typed := shlex.join(commands()[-1]))
     assert "--kinds name" in typed
+
+
+def test_the_advice_follows_what_is_exposed():
+    def retraining(name, model):
+        audit(model, PEOPLE, name, swaps=1)
+        return shlex.join(next(command for command in commands(name) if command[0] == "train"))
+
+    class KnowsNames(Reader):
+        def _range(self, text, start, end):
+            score = super()._range(text, start, end)
+            known = any(name in text[start:end] for name in names)
+            return score._replace(
+                log_probs=[log_prob + known * 3 / len(score.log_probs) for log_prob in score.log_probs]
+            )
+
+    names = {record.value(record.spans[0]) for record in MEMBERS}
+    assert "--method dp" in retraining("stories", Reader(knows=MEMBERS))
+    assert ("--protect surrogate" in (typed := retraining("names", KnowsNames())), "--method" in typed) == (
+        True,
+        False,
+    )
+    assert json.loads(Path("names/summary.json").read_text())["exposes"] == ["membership", "identifiers"]

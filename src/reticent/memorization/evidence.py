@@ -29,7 +29,7 @@ class Questions:
     """To be continued by the model, greedily."""
 
 
-def key_of(question: Passage | Prompt) -> str:
+def question_key(question: Passage | Prompt) -> str:
     """A key that follows from the question, so that no answer can be taken for another's."""
     return hash_values([astuple(question)])[:20]
 

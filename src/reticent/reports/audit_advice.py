@@ -10,7 +10,7 @@ from reticent.models.servers import is_served
 from reticent.pii.options import DetectorOptions
 from reticent.prompts.layout import PromptOptions
 from reticent.reports.commands import Commands, Step
-from reticent.reports.signals import lacking
+from reticent.reports.signals import exposed, lacking, leakage, signals
 from reticent.runs.folder import NEAR_COPIES
 from reticent.schemas.audit import AuditSummary
 from reticent.schemas.manifest import Manifest, Settings
@@ -26,7 +26,8 @@ _TRAIN_TAKES = {
     "exclude_subjects",
 }
 _COLUMNS = [name for name in TableOptions.model_fields if not name.startswith("max_")]
-_DP_SAMPLE_RATE, _DP_LARGEST_BATCH, _DP_EPOCHS = 0.2, 1024, 8
+_DP_EPSILON, _DP_SAMPLE_RATE, _DP_LARGEST_BATCH, _DP_EPOCHS = 6, 0.2, 1024, 8
+_ABOUT_AS_HIGH = 0.03
 _NOT_WITH_DP = ("lr", "patience", "full", "gradient_checkpointing", "validate_every")
 
 
@@ -84,13 +85,16 @@ class _Advice:
         ]
 
     def _defence(self) -> tuple[str, Settings]:
-        exposes, records = (
-            set(self.summary.get("exposes", ["identifiers"])),
-            self.summary["counts"]["member_records"],
-        )
+        exposes, records = set(exposed(self.summary)), self.summary["counts"]["member_records"]
         had_stand_ins = self._training().get("protect") == "surrogate"
         if exposes <= {"identifiers", "link"} and not had_stand_ins:
             return "Retrain it with a stand-in for every personal value:", {"protect": "surrogate"}
+        if not had_stand_ins and self._rests_on_identifiers():
+            how = (
+                "Its identifiers give people away as well as their whole records do, so begin with stand-ins for "
+                "them. These do not hide a record's own story: if that leaks too, the next audit will say so:"
+            )
+            return how, {"protect": "surrogate"}
         if exposes == {"identifiers"}:
             how = "It was trained with stand-ins. Retrain it with personal values kept out of the loss:"
             return how, {"protect": "mask"}
@@ -101,13 +105,24 @@ class _Advice:
         )
         private: Settings = dict.fromkeys(_NOT_WITH_DP) | {
             "method": "dp",
-            "epsilon": (self.summary["privacy"] or {"epsilon": 12})["epsilon"] // 2 or 1,
+            "epsilon": round(privacy["epsilon"] / 2, 1)
+            if (privacy := self.summary["privacy"])
+            else _DP_EPSILON,
             "delta": 0.1 / records if records > 10_000 else None,
             "batch_size": min(_DP_LARGEST_BATCH, math.ceil(_DP_SAMPLE_RATE * records)),
             "epochs": _DP_EPOCHS,
-            "protect": "surrogate" if self.summary["counts"]["probes"] else "none",
+            "protect": "surrogate",
         }
         return how, private
+
+    def _rests_on_identifiers(self) -> bool:
+        """The identifiers are part of a record, so a model that knows only them shows on its other signals too."""
+        values, overall = signals(self.summary)["values"], leakage(self.summary)["value"] or 0.0
+        return (
+            values is not None
+            and values["leaks"]
+            and overall - (values["auc"]["value"] or 0.0) < _ABOUT_AS_HIGH
+        )
 
     def _training(self) -> Settings:
         """The settings with which the model learned its records, before any forgetting."""
@@ -127,9 +142,12 @@ class _Advice:
         tuned = training.get("preset") == "private-summaries"
         kept |= {"preset": training.get("preset") if tuned else None, "task": training.get("task")}
         kept["method"] = None if method == "sft" else method
+        kept |= defence
+        if not self.summary["counts"]["probes"]:
+            kept["protect"] = "none"  # There is nothing to give stand-ins to.
         base = self.manifest["base"]
         model = "BASE_MODEL" if not base or is_served(base) else base
-        return commands.only(_TRAIN_TAKES)("train", model=model, **kept | defence, out=out)
+        return commands.only(_TRAIN_TAKES)("train", model=model, **kept, out=out)
 
     def _split_anew(self) -> tuple[list[Step], Commands]:
         """The step to a sound split of the same file, and the commands on its result."""
@@ -156,19 +174,7 @@ class _Advice:
         steps = [Step(remedy.removesuffix(" The report has the commands.")) for remedy in remedies]
         too_few = bool(codes & {"no_holdout", "too_few_people"} and self.summary["people_needed"])
         if changes := self._changes(codes):
-            same_run = not set(changes) - {"signals", "link_people", "out"}
-            out = self.commands.folder if same_run else self.commands.beside("2")
-            text = (
-                "If you have records of more people whom the model never saw, put them into one file with any that "
-                "are held out now, and audit again"
-                if too_few
-                else "Then audit again"
-            )
-            placeholders = any(
-                str(value).removesuffix(".jsonl").removesuffix(".txt").isupper() for value in changes.values()
-            )
-            ending = ", with your own names for any in capitals:" if placeholders else ":"
-            steps.append(Step(text + ending, self.again(**changes | {"out": out})))
+            steps.append(self._with_changes(changes, too_few))
         if too_few or codes & {"arms_differ", "other_records"}:
             split, commands = self._split_anew() if codes != {"other_records"} else ([], self.commands)
             adapter, after = commands.beside("adapter"), commands.beside("retrained")
@@ -181,16 +187,26 @@ class _Advice:
                 Step("Audit that model:", commands("audit", model=adapter, out=after)),
             ]
         elif codes & {"extracted", "recited", "canaries", "cross_memorization"}:
-            look = [
-                "reticent",
-                "report",
-                str(self.commands.folder),
-                "--reveal",
-                "--out",
-                self.commands.beside("revealed.html"),
-            ]
-            steps.append(Step("See what came out:", shlex.join(look)))
+            report = ["reticent", "report", str(self.commands.folder), "--reveal"]
+            steps.append(
+                Step(
+                    "See what came out:", shlex.join([*report, "--out", self.commands.beside("revealed.html")])
+                )
+            )
         return steps
+
+    def _with_changes(self, changes: Settings, too_few: bool) -> Step:
+        same_run = set(changes) <= {"signals", "link_people", "out"}
+        text = "Then audit again"
+        if too_few:
+            text = (
+                "If you have records of more people whom the model never saw, put them into one file with any that "
+                "are held out now, and audit again"
+            )
+        if changes.keys() & {"base", "holdout"} or changes.get("prompt"):
+            text += ", with your own names for any in capitals"
+        out = self.commands.folder if same_run else self.commands.beside("2")
+        return Step(f"{text}:", self.again(**changes | {"out": out}))
 
     def _changes(self, codes: set[str]) -> Settings:
         """The options that answer each doubt."""

@@ -15,7 +15,7 @@ EXPOSED: dict[Exposed, str] = {
 USUAL_TOLERANCE = 0.10
 
 
-class Question(NamedTuple):
+class Topic(NamedTuple):
     """One thing that a model may give away, and what the audit says of it."""
 
     title: str
@@ -70,7 +70,7 @@ def tolerance(summary: AuditSummary) -> float:
     return summary.get("tolerance", USUAL_TOLERANCE)
 
 
-def questions(summary: AuditSummary) -> list[Question]:
+def questions(summary: AuditSummary) -> list[Topic]:
     """Nothing reads as clean unless its signals were measured, lie within the tolerance, and no doubt stands."""
     answers = []
     for what, title in EXPOSED.items():
@@ -90,5 +90,5 @@ def questions(summary: AuditSummary) -> list[Question]:
                 "A faint trace" if any(figures["faint"] for figures in own) else "Not found",
                 "no_leak_found",
             )
-        answers.append(Question(title.capitalize(), *answer))
+        answers.append(Topic(title.capitalize(), *answer))
     return answers

@@ -5,7 +5,7 @@ from typing import Literal, NotRequired, TypedDict
 Status = Literal["planned", "done", "reused", "failed", "waiting"]
 
 
-class Labels(TypedDict):
+class CellLabels(TypedDict):
     """A cell's place in the grid."""
 
     data: str
@@ -16,14 +16,14 @@ class Labels(TypedDict):
     variant: NotRequired[str]
 
 
-class Outcome(TypedDict):
+class CellOutcome(TypedDict):
     """What became of a cell. One that is `waiting` belongs to another shard."""
 
     status: Status
     error: NotRequired[str]
 
 
-class CellRow(Labels, Outcome):
+class CellRow(CellLabels, CellOutcome):
     """One command of a study, and its run folder within the study's."""
 
     command: str

@@ -6,7 +6,7 @@ from itertools import product
 
 from reticent.errors import InputError, suggest
 from reticent.schemas.manifest import Settings
-from reticent.schemas.study import Labels
+from reticent.schemas.study import CellLabels
 from reticent.studies.spec import DataSpec, MethodSpec, Spec
 
 
@@ -16,7 +16,7 @@ class Cell:
 
     command: str
     folder: str
-    labels: Labels
+    labels: CellLabels
     group: str
     """Cells that need one another have one group, and so one shard."""
     options: Settings
@@ -74,19 +74,19 @@ def make_cells(spec: Spec) -> list[Cell]:
                     f"methods.{name} starts from '{method.start}', which does not run on {data} with {model}."
                 )
             roots[name] = roots.get(method.start or "", name)
-            labels = Labels(data=data, model=model, method=name, seed=seed)
+            labels = CellLabels(data=data, model=model, method=name, seed=seed)
             cells += _cells(spec, records, method, labels, f"{data}/{model}/{roots[name]}/{seed}")
     return cells
 
 
-def _cells(spec: Spec, records: DataSpec, method: MethodSpec, labels: Labels, group: str) -> Iterator[Cell]:
+def _cells(spec: Spec, records: DataSpec, method: MethodSpec, labels: CellLabels, group: str) -> Iterator[Cell]:
     def home(name: str) -> str:
         return f"runs/{labels['data']}/{labels['model']}/{name}/seed-{labels['seed']}"
 
     here, adapter = home(labels["method"]), method.start and f"{home(method.start)}/adapter"
     shared = spec.options | records.options
 
-    def cell(command: str, leaf: str, options: Settings, own: Labels = labels) -> Cell:
+    def cell(command: str, leaf: str, options: Settings, own: CellLabels = labels) -> Cell:
         seeded = {"seed": labels["seed"]} | options
         return Cell(
             command, f"{here}/{leaf}", own, group, seeded, spec.models[labels["model"]], adapter, shared

@@ -16,7 +16,7 @@ from reticent.runs.files import read_json, write_json, writing
 from reticent.runs.folder import FORMAT, MANIFEST, SUMMARY, RunFolder, new_manifest, refuse_changes
 from reticent.runs.hashes import hash_files, hash_values
 from reticent.schemas.manifest import Settings
-from reticent.schemas.study import CellRow, Outcome, Status, StudySummary
+from reticent.schemas.study import CellOutcome, CellRow, Status, StudySummary
 from reticent.studies.files import beside, files_at, named_files, resolved
 from reticent.studies.grid import Cell
 from reticent.studies.options import COMMANDS, STEPS, cell_options, steps_of
@@ -54,7 +54,7 @@ def _prepare_step(step: str, source: Path, options: Settings, out: Path) -> None
         _RECIPES[step](source, STEPS[step].parse(options), out=out)
 
 
-def study_summary(cells: list[Cell], outcomes: dict[str, Outcome]) -> StudySummary:
+def study_summary(cells: list[Cell], outcomes: dict[str, CellOutcome]) -> StudySummary:
     """Each cell with its outcome, and their counts."""
     rows: list[CellRow] = [
         {"command": cell.command, "folder": cell.folder, **cell.labels, **outcomes[cell.folder]}
@@ -69,7 +69,7 @@ class Runner:
 
     def __init__(self, spec: Spec, home: Path, out: Path) -> None:
         self._spec, self._home, self._out = spec, home, out
-        self._outcomes: dict[str, Outcome] = {}
+        self._outcomes: dict[str, CellOutcome] = {}
         self._data = cache(self._prepare)
         for name, records in spec.data.items():
             if records.path and not is_hub_name(Path(records.path)) and not self._local(records.path).exists():
@@ -169,11 +169,11 @@ class Runner:
             with suppress(ReticentError):
                 write_json(self._stamp_path(cell), self._outcomes[cell.folder])
 
-    def _elsewhere(self, cell: Cell) -> Outcome:
+    def _elsewhere(self, cell: Cell) -> CellOutcome:
         """The outcome of another shard's cell."""
         stored = read_json(self._stamp_path(cell)) if self._stamp_path(cell).exists() else {}
         if "error" in stored:
-            return cast(Outcome, stored)
+            return cast(CellOutcome, stored)
         return {"status": "reused" if stored and self._is_finished(cell) else "waiting"}
 
     def report(self, cells: list[Cell]) -> StudySummary:

@@ -10,7 +10,7 @@ from typing import Any, Generic, Literal, TypeVar, cast
 
 from reticent.runs.folder import RunFolder
 from reticent.schemas.manifest import Manifest
-from reticent.schemas.study import Labels
+from reticent.schemas.study import CellLabels
 from reticent.stats.means import mean_and_deviation
 
 S = TypeVar("S", covariant=True)
@@ -30,7 +30,7 @@ class Result(Generic[S]):
     """A finished cell."""
 
     command: str
-    labels: Labels
+    labels: CellLabels
     folder: RunFolder
     summary: S
     manifest: Manifest

@@ -5,10 +5,10 @@ from reticent.memorization.options import AuditSettings
 from reticent.memorization.signals.fields import Input, Target
 from reticent.memorization.signals.link import Link
 from reticent.memorization.signals.protocol import Signal
-from reticent.memorization.signals.text import Text
+from reticent.memorization.signals.text import Recital
 from reticent.memorization.signals.values import Values
 
-SIGNALS: dict[str, type[Signal]] = {signal.name: signal for signal in (Values, Input, Target, Link, Text)}
+SIGNALS: dict[str, type[Signal]] = {signal.name: signal for signal in (Values, Input, Target, Link, Recital)}
 
 
 def chosen_signals(options: AuditSettings) -> list[type[Signal]]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import ClassVar
 
-from reticent.memorization.evidence import Evidence, Questions, key_of
+from reticent.memorization.evidence import Evidence, Questions, question_key
 from reticent.memorization.probes import Entry
 from reticent.memorization.signals.familiarity import Stretch, familiarity
 from reticent.memorization.signals.protocol import Measure, Place, Signal
@@ -23,7 +23,7 @@ class _WholeField(Signal):
         passages = (
             (entry, entry.passage(self.field)) for entry in self.plan.entries if self.options.likelihood
         )
-        return [(entry, key_of(passage), passage) for entry, passage in passages if passage]
+        return [(entry, question_key(passage), passage) for entry, passage in passages if passage]
 
     def questions(self) -> Questions:
         """The field of every record, inside its prompt."""

@@ -7,7 +7,7 @@ from random import Random
 from statistics import fmean, pstdev
 from typing import NamedTuple
 
-from reticent.memorization.evidence import Evidence, Questions, key_of
+from reticent.memorization.evidence import Evidence, Questions, question_key
 from reticent.memorization.probes import Entry
 from reticent.memorization.signals.protocol import Measure, Place, Signal
 from reticent.models.protocol import Passage
@@ -70,7 +70,9 @@ class Link(Signal):
         for version in (record, *(swapped(record, donors[n:] + donors[:n]) for n in range(len(donors)))):
             rendered = entry.rendered if version is record else self.plan.render(version)
             passage = Passage(rendered.text, _story(version, rendered, reach), rendered.raw)
-            passages[key_of(passage)] = passage  # A namesake gives the true record again, which is no swap.
+            passages[question_key(passage)] = (
+                passage  # A namesake gives the true record again, which is no swap.
+            )
             if len(passages) > self.options.swaps:
                 break
         return _Trial(entry, passages)

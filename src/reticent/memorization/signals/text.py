@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import groupby
 from typing import NamedTuple
 
-from reticent.memorization.evidence import Evidence, Questions, key_of
+from reticent.memorization.evidence import Evidence, Questions, question_key
 from reticent.memorization.probes import Entry
 from reticent.memorization.signals.protocol import Measure, Place, Signal
 from reticent.models.protocol import Passage, Prompt, Score
@@ -28,7 +28,7 @@ class _Window(NamedTuple):
     keys: Keys
 
 
-class Text(Signal):
+class Recital(Signal):
     """Where the model scores, its first choices show what greedy decoding writes from every point of a record.
 
     Otherwise it continues one record of each person once.
@@ -56,16 +56,16 @@ class Text(Signal):
     def questions(self) -> Questions:
         """The passages are those of `input` and `target`, so they cost nothing more."""
         return Questions(
-            alone={key_of(passage): passage for _, passage in self._passages},
-            continued={key_of(prompt): prompt for _, prompt in self._prompts},
+            alone={question_key(passage): passage for _, passage in self._passages},
+            continued={question_key(prompt): prompt for _, prompt in self._prompts},
         )
 
     def _written(self, evidence: Evidence) -> Iterator[tuple[Entry, list[_Window] | None]]:
         for entry, passage in self._passages:
-            scores = evidence.scores("model", key_of(passage))
+            scores = evidence.scores("model", question_key(passage))
             yield entry, None if scores is None else _first_choices(passage, scores)
         for entry, prompt in self._prompts:
-            output = evidence.continuation(key_of(prompt))
+            output = evidence.continuation(question_key(prompt))
             yield entry, None if output is None else _continued(prompt, output)
 
     def measure(self, evidence: Evidence) -> Measure:

@@ -3,8 +3,8 @@
 from reticent.training.protections.interface import Protection
 from reticent.training.protections.mask import Masking
 from reticent.training.protections.none import Unprotected
-from reticent.training.protections.surrogate import Surrogates
+from reticent.training.protections.surrogate import StandIns
 
 __all__ = ["PROTECTIONS", "Protection"]
 
-PROTECTIONS: dict[str, Protection] = {"surrogate": Surrogates(), "mask": Masking(), "none": Unprotected()}
+PROTECTIONS: dict[str, Protection] = {"surrogate": StandIns(), "mask": Masking(), "none": Unprotected()}

@@ -4,7 +4,7 @@ from reticent.records import Record
 from reticent.training.protections.interface import Protection
 
 
-class Surrogates(Protection):
+class StandIns(Protection):
     """Every value gets a fresh stand-in in each epoch."""
 
     on_targets = "The model will learn to write such values, copied from its input or made up."
