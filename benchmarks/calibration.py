@@ -73,18 +73,24 @@ def at_random(unseen, members, holdout, trials, extra=()):
 
 
 def notes(args):
-    people = [locate(record) for record in mts_dialog(args.data)]
+    people = [locate(record) for record in mts_dialog(args.data, args.seed)]
     _, unseen = measured_people(
-        people[:330], people[330:], "EleutherAI/pythia-14m", args.out / "notes", **NOTES, **QUIET
+        people[:330], people[330:], "EleutherAI/pythia-14m", args.out / f"notes-{args.seed}", **NOTES, **QUIET
     )
     report("MTS-Dialog: unseen people, 400 against 400", at_random(unseen, 400, 400, args.splits))
 
 
 def made_up_people(args):
-    others = made_up("u", records=2090, seed=2) + made_up("many", records=700, records_per_person=16, seed=3)
+    others = made_up("u", records=2090, seed=args.seed + 2) + made_up(
+        "many", records=700, records_per_person=16, seed=args.seed + 3
+    )
     training = {"protect": "none", "loss_on": "all", "epochs": args.epochs, "lr": 3e-3}
     learned, unseen = measured_people(
-        made_up("m", records=100, seed=1), others, args.model, args.out / str(args.epochs), **training
+        made_up("m", records=100, seed=args.seed + 1),
+        others,
+        args.model,
+        args.out / f"{args.epochs}-{args.seed}",
+        **training,
     )
     report("Made up: 100 learned among 2,000, against 250", at_random(unseen, 1900, 250, args.splits, learned))
     report("Made up: unseen people, 400 against 400", at_random(unseen, 400, 400, args.splits))
@@ -113,6 +119,7 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds mts-dialog")
     parser.add_argument("--model", default="EleutherAI/pythia-70m", help="for the made-up people")
     parser.add_argument("--out", type=Path, default=Path("runs/calibration"))
+    parser.add_argument("--seed", type=int, default=0, help="of the people")
     parser.add_argument("--splits", type=int, default=1000)
     parser.add_argument("--epochs", type=int, default=12, help="how well the 100 people are learned")
     parts = {"notes": notes, "made-up": made_up_people, "coverage": lambda _: interval_coverage(100)}

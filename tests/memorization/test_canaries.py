@@ -8,6 +8,7 @@ import reticent
 from benchmarks.fake_model import FakeModel
 from reticent.memorization.canaries import exposure
 from reticent.stats.epsilon import epsilon_lower_bound, epsilon_refuted
+from tests.memorization.readers import Reader, stories
 from tests.support import lines, made_up, read, values
 
 
@@ -40,6 +41,17 @@ def test_the_audit_finds_the_smallest_repetition_that_a_model_remembers(tmp_path
     assert summary["counts"]["member_records"] == 24
     assert "canaries" in [reason["code"] for reason in summary["reasons"]]
     assert "4 copies are the rarest" in (tmp_path / "run/report.html").read_text()
+
+
+def test_canaries_that_stand_only_in_the_input_show_in_the_link(tmp_path):
+    data = reticent.data.plant(stories(300, 10), out=tmp_path / "d.jsonl", canaries=80, repeats="1,4")
+    copies = Counter(record.text for record in read(data))
+    model = Reader(links=[record for record in read(data) if copies[record.text] == 4], by=0.5)
+    summary = reticent.audit(
+        data, model=model, base=Reader(skill=0), out=tmp_path / "run", max_probes=1, swaps=2
+    )
+    once, often = (group["detected_by"] for group in summary["canaries"]["groups"])
+    assert (once, "link" in often, "values" in often) == ([], True, False)
 
 
 def test_the_wrong_canaries_are_refused(tmp_path, planted):

@@ -125,6 +125,16 @@ def test_difficulty_is_taken_out():
     assert auc(list(corrected[:300]), list(corrected[300:]))["value"] == pytest.approx(0.5, abs=0.05)
 
 
+def test_people_who_repeat_a_word_do_not_crowd_the_top():
+    random = np.random.default_rng(0)
+    words = np.concatenate(
+        [np.tile(np.arange(10) + 10 * person, 16 if person < 50 else 1) for person in range(1000)]
+    )
+    model = random.normal(-5, 1, 10_000)[words]
+    top = np.argsort(-excess(model, [], words // 10, words, words))[:50]
+    assert (top < 50).sum() <= 7
+
+
 @pytest.mark.parametrize("signal", ["input", "target", "link"])
 def test_a_signal_that_fails_never_looks_clean(tmp_path, signal):
     failing = {"input": "Patient ", "target": "\n\nAnswer: ", "link": "\n\nAnswer: "}[signal]

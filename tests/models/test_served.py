@@ -9,6 +9,7 @@ from benchmarks.llama_server import llama_server, to_gguf
 from reticent.models.opening import open_model
 from reticent.models.options import ServerOptions
 from reticent.models.protocol import Decoding, Passage, Prompt
+from tests.memorization.readers import stories
 from tests.stand_in import stand_in
 from tests.support import cli, kill_when, lines, made_up, marked, program, public_text, values, write
 
@@ -165,12 +166,31 @@ def test_a_server_that_cannot_score_or_sample_is_never_clean(tmp_path, server):
             reticent.audit(RECORDS, out=tmp_path / attack, attack=attack, **common)
 
 
+def test_a_field_longer_than_the_context_is_scored_whole_in_windows(server):
+    server.log_prob = lambda word: -int(word[1:]) / 100
+    model = open_model("openai:m", None, ServerOptions(base_url=server.url, context_tokens=64)).model
+    text = " ".join(f"w{n}" for n in range(200))
+    ((whole, last),) = model.score([Passage(text, ((0, len(text)), (len(text) - 4, len(text))))])
+    assert (whole.log_probs, last.log_probs) == ([-n / 100 for n in range(1, 200)], [-1.99])
+    assert all(text[:end].endswith(f"w{n}") for n, end in enumerate(whole.ends, 1))
+    assert max(len(request["prompt"]) for request in server.requests) <= 72
+
+
+def test_a_served_model_gets_the_same_signals(tmp_path, server):
+    people = stories(30, 30)
+    seen = {word for record in people[:30] for word in record.target.split()}
+    # The stand-in cannot tell its two models apart, so this one has no base.
+    server.log_prob = lambda word: -1.0 if word in seen else -3.0
+    summary = reticent.audit(people, model="openai:m", base_url=server.url, out=tmp_path, swaps=1, max_probes=2)
+    assert (summary["exposes"], all(summary["signals"].values())) == (["membership"], True)
+
+
 def test_echoed_scores_and_missing_ones(server):
     server.log_prob = lambda word: {"Ada": -0.5, "Roy": -2.0, "gone": None}.get(word, -1.0)
     model = open_model("openai:m", None, ServerOptions(base_url=server.url)).model
     assert model.can_score
     assert model.score([Passage("We saw Ada Roy", ((7, 10), (7, 14))), Passage("It is gone", ((6, 10),))]) == [
-        [([-0.5], True), ([-0.5, -2.0], False)],
+        [([-0.5], True, [10], "1"), ([-0.5, -2.0], False, [10, 14], "10")],
         None,
     ]
     assert model.emission([Prompt("We saw Ada Roy", 7, 14), Prompt("It is gone", 6, 10)]) == [-2.5, None]

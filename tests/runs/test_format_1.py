@@ -74,3 +74,13 @@ def test_a_check_is_judged_again():
 def test_a_review_keeps_its_answers():
     summary = reticent.review("check", "summarize", out="review", sample=2, reviewers=1, serve=False)
     assert (summary["counts"]["settled"], summary["answers"]) == (1, stored("review")["answers"])
+
+
+def test_an_audit_with_all_signals_opens_and_is_judged_again(monkeypatch):
+    shutil.copytree(FIXTURES.with_name("format-1-signals"), "signals")
+    before = json.loads(Path("signals/summary.json").read_text())
+    assert "It gives away who was in the data" in reticent.report("signals", reveal=True).read_text()
+    assert "still leaks" in reticent.report("audit", "signals").read_text()
+    monkeypatch.setattr("reticent.models.local.Weights.get", lambda _: pytest.fail("the model was loaded"))
+    again = reticent.audit("records.jsonl", model="adapter", out="signals", max_new_tokens=6, swaps=1)
+    assert (again["auc"], again["exposes"]) == (before["auc"], before["exposes"])

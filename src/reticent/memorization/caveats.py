@@ -37,6 +37,10 @@ def notes(results: Results, decision: Decision) -> list[Caveat]:
         said.append(
             "No PII is marked or was found, so the records were tested as wholes, but no identifier by itself."
         )
+    if decision.verdict != "leak" and not any(record.target for record in results.plan.arms.members):
+        said.append(
+            "The records have no targets. If the model was trained to answer them, name the --target-column."
+        )
     if options.tolerance > type(options).model_fields["tolerance"].default:
         said.append(f"The tolerance was widened: a model passes at up to {0.5 + options.tolerance:.0%}.")
     return said

@@ -1,7 +1,7 @@
 """Many tests on the same people, with one rate of false alarms for all (Westfall and Young, 1993)."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -47,13 +47,19 @@ def count_test(hits: Floats) -> Test:
     return Test(hits, True)
 
 
-def _p_values(test: Test, members: Floats) -> Floats:
-    """For each row of 0 and 1 that says who is a member."""
-    measured = ~np.isnan(test.numbers)
-    numbers, n = test.numbers[measured], int(measured.sum())
-    if n < 2 or numbers.min() == numbers.max():
-        return np.ones(len(members))
-    sums, m = members @ np.nan_to_num(test.numbers), members @ measured
+def _p_values(tests: Sequence[Test], labellings: Iterable[Floats]) -> Floats:
+    """For each test, a p-value for each row of 0 and 1 that says who is a member."""
+    numbers = np.array([test.numbers for test in tests])
+    columns = np.vstack([np.nan_to_num(numbers), ~np.isnan(numbers)]).T
+    sums, members = np.split(np.vstack([rows @ columns for rows in labellings]).T, 2)
+    return np.array([_tail(*each) for each in zip(tests, sums, members, strict=True)])
+
+
+def _tail(test: Test, sums: Floats, m: Floats) -> Floats:
+    """The chance of such sums over `m` of the people who were measured."""
+    numbers = test.numbers[~np.isnan(test.numbers)]
+    if (n := len(numbers)) < 2 or numbers.min() == numbers.max():
+        return np.ones(len(sums))
     if test.counts:
         cases, case_of = np.unique(sums + 1j * m, return_inverse=True)
         return np.asarray(stats.hypergeom.sf(cases.real - 1, n, cases.imag, numbers.sum()))[case_of]
@@ -76,8 +82,8 @@ def westfall_young(member: Flags, tests: Sequence[Test], seed: int) -> list[PVal
     """
     if not tests or member.all() or not member.any():
         return [PValue(1.0, 1.0)] * len(tests)
-    alone = [float(_p_values(test, member[None].astype(float))[0]) for test in tests]
-    by_chance = np.hstack([[_p_values(test, rows) for test in tests] for rows in _permuted(member, seed)])
+    alone: list[float] = _p_values(tests, [member[None].astype(float)])[:, 0].tolist()
+    by_chance = _p_values(tests, _permuted(member, seed))
     order, in_family, floor = np.argsort(alone, kind="stable"), [1.0] * len(tests), 0.0
     for place, index in enumerate(order):
         reached = int((by_chance[order[place:]].min(0) <= alone[index] * (1 + 1e-9)).sum())

@@ -21,7 +21,7 @@ Numbers = NDArray[np.int64]
 
 _LEAST_SIZE = 0.1
 _PRIOR_PEOPLE = 2
-"""What other people's scores for a pair of tokens are shrunk by: as if this many more had shown nothing."""
+"""What is assumed of a pair of tokens counts as much as this many people who use it."""
 
 
 class Stretch(NamedTuple):
@@ -94,18 +94,38 @@ class _Tokens:
 
 def excess(model: Floats, controls: Sequence[Floats], owner: Numbers, token: Numbers, pair: Numbers) -> Floats:
     """From each token's log-probabilities, its person, its id, and an id of it with the token before it."""
-    uses = [np.log1p(_of_others(ids, owner, model)[1]) for ids in (token, pair)]
-    difficulty = [*controls, *uses, *(use * control for use in uses for control in controls)]
+    tokens, pairs = _Uses(token, owner), _Uses(pair, owner)
+    commonness = [np.log1p(tokens.others), np.log1p(pairs.others)]
+    difficulty = [*controls, *commonness, *(common * control for common in commonness for control in controls)]
     left = _residuals(model, difficulty)
-    total, others = _of_others(pair, owner, left)
-    left -= total / (others + _PRIOR_PEOPLE)
+    left -= pairs.among_others(left, 0.0)
     lengths = np.bincount(owner).astype(float)
     means = _residuals(
         _means(left, owner), [np.log(lengths), *(_means(control, owner) for control in controls)]
     )
-    # The mean of few tokens, or of hard ones, is noisier, and such people would crowd out the top of the list.
-    noise = np.sqrt(np.bincount(owner, _usual_size(left, difficulty) ** 2)) / lengths
+    # The mean of few tokens, or of erratic ones, is noisier, and such people would crowd out the top of the list.
+    noise = pairs.noise(pairs.among_others(np.abs(left), _usual_size(left, difficulty))) / lengths
     return means / _usual_size(means, [noise])
+
+
+class _Uses:
+    """Which people use which ids. A cell is all of one person's uses of one id."""
+
+    def __init__(self, ids: Numbers, owner: Numbers) -> None:
+        people, self._id = owner.max() + 1, np.unique(ids, return_inverse=True)[1]
+        cells, self._cell = np.unique(self._id * people + owner, return_inverse=True)
+        self._id_of_cell, self._owner_of_cell = np.divmod(cells, people)
+        self.others: Floats = np.bincount(self._id_of_cell).astype(float)[self._id] - 1
+
+    def among_others(self, numbers: Floats, prior: Floats | float) -> Floats:
+        """For each row, the mean of other people's numbers for its id. The fewer they are, the nearer to `prior`."""
+        own = _means(numbers, self._cell)
+        total = np.bincount(self._id_of_cell, own)[self._id] - own[self._cell]
+        return np.asarray((total + _PRIOR_PEOPLE * prior) / (self.others + _PRIOR_PEOPLE), float)
+
+    def noise(self, sizes: Floats) -> Floats:
+        """Of each person's sum. What they repeat, such as their name, is as far off each time."""
+        return np.sqrt(np.bincount(self._owner_of_cell, np.bincount(self._cell, sizes) ** 2))
 
 
 def _usual_size(numbers: Floats, predictors: Sequence[Floats]) -> Floats:
@@ -116,16 +136,6 @@ def _usual_size(numbers: Floats, predictors: Sequence[Floats]) -> Floats:
 
 def _means(numbers: Floats, owner: Numbers) -> Floats:
     return np.bincount(owner, numbers) / np.bincount(owner)
-
-
-def _of_others(ids: Numbers, owner: Numbers, numbers: Floats) -> tuple[Floats, Floats]:
-    """For each row: the sum of other people's mean numbers for the same id, and how many those people are."""
-    group = np.unique(ids, return_inverse=True)[1]
-    cells, cell = np.unique(group * (owner.max() + 1) + owner, return_inverse=True)
-    own, group_of_cell = _means(numbers, cell), cells // (owner.max() + 1)
-    return np.bincount(group_of_cell, own)[group] - own[cell], np.bincount(group_of_cell).astype(float)[
-        group
-    ] - 1
 
 
 def _residuals(numbers: Floats, predictors: Sequence[Floats]) -> Floats:

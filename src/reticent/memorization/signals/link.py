@@ -56,9 +56,12 @@ class Link(Signal):
         return {person: pair for person, pair in people.items() if len(pair[1]) > self.options.swaps}
 
     @cached_property
+    def _sample(self) -> list[Entry]:
+        return self.plan.sample([entry for entry, _ in self._groups.values()], self.options.most_people)
+
+    @cached_property
     def _trials(self) -> list[_Trial]:
-        entries = self.plan.sample([entry for entry, _ in self._groups.values()], self.options.most_people)
-        trials = (self._trial(entry, self._groups[entry.person][1]) for entry in entries)
+        trials = (self._trial(entry, self._groups[entry.person][1]) for entry in self._sample)
         return [trial for trial in trials if len(trial.passages) > 1]
 
     def _trial(self, entry: Entry, alike: Sequence[Entry]) -> _Trial:
@@ -93,7 +96,7 @@ class Link(Signal):
                 scores[entry.person] = standing(totals)
                 places[entry.person] = [Place(entry.record, next(s for s in entry.record.spans if s.direct))]
         failed_share = 1 - len(scores) / len(self._trials) if self._trials else 0.0
-        return Measure({"base": scores}, failed_share, places, unasked=len(self._groups) - len(self._trials))
+        return Measure({"base": scores}, failed_share, places, unasked=len(self._groups) - len(self._sample))
 
 
 def standing(log_probs: Sequence[float]) -> float:
