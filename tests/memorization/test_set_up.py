@@ -205,3 +205,8 @@ def test_the_advice_follows_what_is_exposed():
         False,
     )
     assert json.loads(Path("names/summary.json").read_text())["exposes"] == ["membership", "identifiers"]
+
+
+def test_an_adapter_that_learned_reworded_records_never_passes(records, model_folder):
+    reticent.train(records[:12], model=model_folder(), preset="private-summaries", batch_size=8, out="tuned")
+    assert "reworded_records" in codes(reticent.audit(records[:12], model="tuned", max_probes=1, out="run"))

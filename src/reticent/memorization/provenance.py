@@ -52,6 +52,10 @@ def mismatches(
         message = "This is not the prompt that the adapter was trained with, which hides leaks."
         remedy = "Leave out --prompt, --chat, --chat-template and --system: the adapter knows its own."
         reasons.append(reason("other_prompt", message, remedy))
+    if training["settings"]["preset"] == "private-summaries":
+        message = "The adapter learned its records reworded and inside privacy prompts, which the audit does not repeat."
+        remedy = "Check its summaries instead, with reticent summarize and --training-data."
+        reasons.append(reason("reworded_records", message, remedy))
     return reasons
 
 

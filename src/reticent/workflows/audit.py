@@ -57,53 +57,48 @@ def run_audit(
     holdout: Data | None = None,
 ) -> AuditSummary:
     """Ask the models for what the folder `out` lacks, judge it, and write the report."""
-    frames, _ = [frame_text(frame) for frame in settings.frame], chosen_signals(settings)
+    chosen_signals(settings)  # A typo must show before any slow work.
+    frames = [frame_text(frame) for frame in settings.frame]
     arms, finder = located_arms(data, holdout, settings)
     canaries = _canaries(data, arms, settings)
-    opened = open_model(model, base, settings, settings.max_tokens)
-    other = (
-        open_model(settings.reference, None, settings, settings.max_tokens).model
-        if settings.reference
-        else None
-    )
-    layout, chat = opened.layout(settings), opened.model.chat
-    recipe = AuditRecipe(
-        settings, layout, layout.chat_template != opened.model.chat_template, data=data, holdout=holdout
-    )
-    settings = _within_reach(settings, opened, other)
+    opened, reference = open_model(model, base, settings, settings.max_tokens), _reference(settings)
+    layout = opened.layout(settings)
+    own_template = layout.chat_template != opened.model.chat_template
+    recipe = AuditRecipe(settings, layout, own_template, data=data, holdout=holdout)
+    settings = _within_reach(settings, opened, reference)
     manifest = _manifest(settings, arms, canaries, opened, layout, frames, finder)
     manifest["arguments"] = recipe.arguments
-    differences = mismatches(opened.training, arms.members, layout, chat)
+    differences = mismatches(opened.training, arms.members, layout, opened.model.chat)
+    plan_of = partial(make_plan, layout=layout, chat=opened.model.chat, seed=settings.seed)
     team, summary = Team(), None
     with open_run(out_path(out), manifest) as folder:
-        evidence = partial(
-            Evidence,
-            folder.private,
-            has_base=opened.base is not None,
-            reference=other.fingerprint() if other else None,
-        )
-        plan = make_plan(
-            detected_arms(_real(arms, canaries, settings), finder, folder), layout, chat, settings.seed
-        )
+        fingerprint = reference.fingerprint() if reference else None
+        evidence = partial(Evidence, folder.private, has_base=opened.base is not None, reference=fingerprint)
+        plan = plan_of(detected_arms(_real(arms, canaries, settings), finder, folder))
         people = Inquiry(plan, make_attacks(plan, settings, _prefix_start(settings)), evidence(), settings)
         planted = None
         if canaries and settings.likelihood:
-            planted = Inquiry(
-                make_plan(canaries, layout, chat, settings.seed), [], evidence("canaries."), settings
-            )
+            planted = Inquiry(plan_of(canaries), [], evidence("canaries."), settings)
         if team.leads:
             people.evidence.belongs_to(plan)
-        _ask(opened, other, [people, planted] if planted else [people])
+        _ask(opened, reference, [people, planted] if planted else [people])
         if team.leads:
             adapter = out_path(model) if is_name(model) else None
-            method = METHODS.get(opened.training.get("settings", {}).get("method", ""))
-            forgets = method is not None and method.forgets
             history = history_of(
-                opened.training, adapter, plan.arms.members, finder.names, differences, forgets=forgets
+                opened.training, adapter, plan.arms.members, finder.names, differences, forgets=_forgets(opened)
             )
             recipe.write(folder)
             summary = _judge(folder, people, planted, history, settings.reveal)
         return cast(AuditSummary, team.gather(summary)[0])
+
+
+def _reference(options: AuditOptions) -> Model | None:
+    return open_model(options.reference, None, options, options.max_tokens).model if options.reference else None
+
+
+def _forgets(opened: Opened) -> bool:
+    method = METHODS.get(opened.training.get("settings", {}).get("method", ""))
+    return method is not None and method.forgets
 
 
 def _real(arms: Arms, canaries: Arms | None, options: AuditOptions) -> Arms:
