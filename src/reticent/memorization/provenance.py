@@ -53,7 +53,7 @@ def mismatches(
         remedy = "Leave out --prompt, --chat, --chat-template and --system: the adapter knows its own."
         reasons.append(reason("other_prompt", message, remedy))
     if training["settings"]["preset"] == "private-summaries":
-        message = "The adapter learned its records reworded and inside privacy prompts, which the audit does not repeat."
+        message = "The adapter learned its records reworded and inside privacy prompts, unlike those audited."
         remedy = "Check its summaries instead, with reticent summarize and --training-data."
         reasons.append(reason("reworded_records", message, remedy))
     return reasons
