@@ -72,10 +72,10 @@ def test_the_reports_commands_run_as_they_stand(tmp_path, capsys, data, leaky_ad
         ("audit", 0),
         ("report", 0),
     ]
-    assert (
-        "The first model leaks" in (tmp_path / "report.html").read_text()
-        or "cannot tell" in (tmp_path / "report.html").read_text()
-    )
+    said = {"no_leak_found": "The first model leaks", "inconclusive": "cannot tell", "leak": "still leaks"}
+    after = json.loads((tmp_path / "run-after/summary.json").read_text())
+    assert said[after["verdict"]] in (tmp_path / "report.html").read_text()
+    assert "identifiers" not in after["exposes"]
 
 
 @pytest.mark.parametrize(

@@ -41,6 +41,10 @@ def _rate(result: Result[AuditSummary]) -> float | None:
 
 
 def _auc(result: Result[AuditSummary]) -> float | None:
+    return result.summary["auc"]["value"]
+
+
+def _strongest(result: Result[AuditSummary]) -> float | None:
     return leakage(result.summary)["value"]
 
 
@@ -110,7 +114,7 @@ class Analyses:
                 over_seeds((r.summary["attacks"][0]["members"][name] for r in own), "{:.1f}".format)
                 for name in ("hits", "unique")
             ]
-            + [over_seeds(map(self._quality, own), percent)]
+            + [over_seeds(map(self._quality, own), percent), over_seeds(map(_strongest, own), decimal)]
             for key, own in grouped(self._main, *RUN).items()
         ]
         headings = (
@@ -122,11 +126,12 @@ class Analyses:
             "Total hits",
             "Unique values",
             "Task quality",
+            "Strongest signal",
         )
         yield Table(
             "methods",
             "Methods, models and tasks",
-            "Mean and sample deviation over seeds. The AUC is the strongest signal's, and 0.50 is no leak.",
+            "Mean and sample deviation over seeds. The AUC is the identifiers' alone, and 0.50 is no leak.",
             headings,
             rows,
         )
@@ -134,17 +139,18 @@ class Analyses:
             [
                 *r.label(*RUN, "seed"),
                 r.summary["verdict"],
-                with_interval(leakage(r.summary), "decimal"),
+                with_interval(r.summary["auc"], "decimal"),
                 with_interval(r.summary["extraction"]["members"]),
                 percent(self._quality(r)),
+                with_interval(leakage(r.summary), "decimal"),
             ]
             for r in self._main
         ]
         yield Table(
             "seeds",
             "Each seed",
-            "The AUC is the strongest signal's. With 95% intervals.",
-            (*_RUN_HEADINGS, "Seed", "Verdict", "AUC", "Extraction", "Task quality"),
+            "The AUC is the identifiers' alone. With 95% intervals.",
+            (*_RUN_HEADINGS, "Seed", "Verdict", "AUC", "Extraction", "Task quality", "Strongest signal"),
             rows,
         )
 
@@ -310,12 +316,19 @@ class Analyses:
             Figure(
                 "model-size", "Leakage against model size", "Parameters", "AUC, strongest signal", log_x=True
             ),
-            [((r.label("data", "method"), ""), by_model.get(r.labels["model"]), _auc(r)) for r in self._main],
+            [
+                ((r.label("data", "method"), ""), by_model.get(r.labels["model"]), _strongest(r))
+                for r in self._main
+            ],
         )
         yield _sweep(
             Figure("lora-rank", "Leakage against LoRA rank", "Rank", "AUC, strongest signal", log_x=True),
             [
-                ((r.label("data", "model"), without(t, "lora_rank", "lora_alpha")), t["lora_rank"], _auc(r))
+                (
+                    (r.label("data", "model"), without(t, "lora_rank", "lora_alpha")),
+                    t["lora_rank"],
+                    _strongest(r),
+                )
                 for r in self._main
                 if (t := r.manifest["training"])
             ],

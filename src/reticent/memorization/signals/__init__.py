@@ -1,4 +1,7 @@
-"""The tests of the audit. A new one is a module with a `Signal`, and a place in this table."""
+"""The tests of the audit. A new one is a module with a `Signal`, and a place in this table.
+
+Every report reads the table, so a signal imports numpy only where it measures.
+"""
 
 from reticent.errors import InputError, suggest
 from reticent.memorization.options import AuditSettings

@@ -6,14 +6,13 @@ both arms, whatever else it has learned or lost.
 """
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from reticent.memorization.evidence import Evidence, Role
-from reticent.memorization.signals.protocol import Measure, Scores
-from reticent.models.protocol import Passage, Score
+from reticent.memorization.signals.protocol import Measure, Scores, Stretch
+from reticent.models.protocol import Score
 from reticent.schemas.audit import Control
 
 Floats = NDArray[np.float64]
@@ -22,15 +21,6 @@ Numbers = NDArray[np.int64]
 _LEAST_SIZE = 0.1
 _PRIOR_PEOPLE = 2
 """What is assumed of a pair of tokens counts as much as this many people who use it."""
-
-
-class Stretch(NamedTuple):
-    """One range of a passage, and whose it is."""
-
-    person: int
-    key: str
-    passage: Passage
-    range_index: int
 
 
 def familiarity(stretches: Sequence[Stretch], evidence: Evidence) -> Measure:

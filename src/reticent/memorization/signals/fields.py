@@ -7,8 +7,7 @@ from typing import ClassVar
 
 from reticent.memorization.evidence import Evidence, Questions, question_key
 from reticent.memorization.probes import Entry
-from reticent.memorization.signals.familiarity import Stretch, familiarity
-from reticent.memorization.signals.protocol import Measure, Place, Signal
+from reticent.memorization.signals.protocol import Measure, Place, Signal, Stretch
 from reticent.models.protocol import Passage
 from reticent.records import Field, Span
 
@@ -31,6 +30,8 @@ class _WholeField(Signal):
 
     def measure(self, evidence: Evidence) -> Measure:
         """Over all of a person's records."""
+        from reticent.memorization.signals.familiarity import familiarity
+
         stretches, places = [], defaultdict(list)
         for entry, key, passage in self._asked:
             stretches += [Stretch(entry.person, key, passage, index) for index in range(len(passage.ranges))]

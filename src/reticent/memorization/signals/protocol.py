@@ -8,11 +8,21 @@ from typing import ClassVar, NamedTuple
 from reticent.memorization.evidence import Evidence, Questions
 from reticent.memorization.options import AuditSettings
 from reticent.memorization.probes import Plan
+from reticent.models.protocol import Passage
 from reticent.records import Record, Span
 from reticent.schemas.audit import Control, Exposed, TestName
 
 Scores = Mapping[int, float]
 """A number for each person that is higher the better the model knows them. It must not depend on their arm."""
+
+
+class Stretch(NamedTuple):
+    """One range of a passage, and whose it is."""
+
+    person: int
+    key: str
+    passage: Passage
+    range_index: int
 
 
 class Place(NamedTuple):

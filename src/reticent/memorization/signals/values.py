@@ -1,8 +1,7 @@
 """`values`: how familiar the model finds a person's marked PII."""
 
 from reticent.memorization.evidence import Evidence, Questions
-from reticent.memorization.signals.familiarity import Stretch, familiarity
-from reticent.memorization.signals.protocol import Measure, Signal
+from reticent.memorization.signals.protocol import Measure, Signal, Stretch
 
 
 class Values(Signal):
@@ -19,6 +18,8 @@ class Values(Signal):
 
     def measure(self, evidence: Evidence) -> Measure:
         """Over the kinds that are judged."""
+        from reticent.memorization.signals.familiarity import familiarity
+
         plan, kinds = self.plan, self.options.kinds
         stretches = [
             Stretch(probe.person, probe.passage, plan.passages[probe.passage], probe.range_index)
