@@ -153,9 +153,10 @@ class _Advice:
         """The step to a sound split of the same file, and the commands on its result."""
         commands, counts, needed = self.commands, self.summary["counts"], self.summary["people_needed"]
         if self.summary["canaries"]:
-            return [
-                Step("For a pass, hold out more people at random, and then plant the canaries again.")
-            ], commands
+            text = "Hold out more people at random, and plant the canaries again, into PLANTED.jsonl."
+            return [Step(text)], commands.changed(
+                data="PLANTED.jsonl", holdout=None, canaries=None, **dict.fromkeys(_COLUMNS)
+            )
         people = counts["member_people"] + (0 if "holdout" in commands.arguments else counts["holdout_people"])
         share = holdout_share(people, needed["in_all"]) if needed else counts["holdout_people"] / people or 0.5
         percent, path = max(1, math.ceil(100 * share)), commands.beside("split.jsonl")
@@ -178,7 +179,10 @@ class _Advice:
         if too_few or codes & {"arms_differ", "other_records"}:
             split, commands = self._split_anew() if codes != {"other_records"} else ([], self.commands)
             adapter, after = commands.beside("adapter"), commands.beside("retrained")
-            steps += [step._replace(text=f"Otherwise: {step.text}") if too_few else step for step in split]
+            steps += [
+                step._replace(text=f"Otherwise, {step.text[0].lower()}{step.text[1:]}") if too_few else step
+                for step in split
+            ]
             steps += [
                 Step(
                     "Train on these records, with this or with your own script:",
