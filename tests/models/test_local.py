@@ -37,6 +37,8 @@ def test_scores_equal_a_plain_forward_pass(each_model, monkeypatch):
         for (start, end), score in zip(passage.ranges, scores, strict=True):
             inside = [at for at, (a, b) in enumerate(encoded["offset_mapping"]) if a < end and b > start]
             assert score.log_probs == pytest.approx([table[at - 1, ids[at]].item() for at in inside], abs=1e-4)
+            assert score.first_choices == "".join(str(int(table[at - 1].argmax() == ids[at])) for at in inside)
+            assert score.ends == [encoded["offset_mapping"][at][1] for at in inside]
 
 
 def test_a_value_at_the_end_of_a_long_record_is_scored(model_folder):

@@ -75,7 +75,7 @@ def signal_figures(results: Results, contrast: Contrast) -> SignalFigures:
         "control": control,
         "people": {"members": len(members), "holdout": len(holdout)},
         "roc": ranks.roc(*telling),
-        "histogram": histogram({"members": members, "holdout": holdout}),
+        "histogram": histogram({"members": members, "holdout": holdout}, fenced=True),
     }
 
 
@@ -181,12 +181,14 @@ def surprise(results: Results) -> Histogram | None:
     return histogram(series)
 
 
-def histogram(series: dict[str, list[float]]) -> Histogram | None:
+def histogram(series: dict[str, list[float]], *, fenced: bool = False) -> Histogram | None:
     """Counts in common bins. The outermost values fall into the end bins, so as not to squeeze the rest."""
     pooled = [value for values in series.values() for value in values]
     if not pooled:
         return None
-    low, high = np.quantile(pooled, [0.002, 0.998])
+    low, first, third, high = np.quantile(pooled, [0.002, 0.25, 0.75, 0.998])
+    if fenced and third > first:  # Scores can have tails that are a hundred times as wide as their bulk.
+        low, high = max(low, first - 2 * (third - first)), min(high, third + 2 * (third - first))
     edges = np.histogram_bin_edges([low, high], _BINS)
     counts = {
         name: np.histogram(np.clip(values, low, high), edges)[0].tolist() for name, values in series.items()
