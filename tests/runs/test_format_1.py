@@ -1,12 +1,15 @@
 """Runs that a released version stored. They were made from made-up records, and must never be made again."""
 
 import json
+import re
+import shlex
 import shutil
 from pathlib import Path
 
 import pytest
 
 import reticent
+from reticent.cli.main import run
 from tests.support import lines
 
 FIXTURES = Path(__file__).parents[1] / "fixtures/format-1"
@@ -17,8 +20,8 @@ def copy(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(FIXTURES, tmp_path / "copy"))
 
 
-def stored(run):
-    return json.loads((FIXTURES / run / "summary.json").read_text())
+def stored(name):
+    return json.loads((FIXTURES / name / "summary.json").read_text())
 
 
 @pytest.mark.parametrize(
@@ -59,6 +62,9 @@ def test_a_pass_on_identifiers_alone_does_not_read_as_more():
     )
     page = reticent.report("audit").read_text()
     assert ("The rest of the records was not tested" in page, page.count("<b>Not tested</b>")) == (True, 3)
+    (command,) = re.findall("<pre>(.*?)</pre>", page)
+    assert run(shlex.split(re.sub("<[^>]+>", "", command))[1:]) == 0
+    assert "signals" in json.loads(Path("audit/summary.json").read_text())
 
 
 def test_the_adapter_loads_and_scores_as_it_did():

@@ -5,6 +5,7 @@ import shlex
 from dataclasses import dataclass
 from pathlib import Path
 
+from reticent.memorization.options import AuditSettings
 from reticent.memorization.sizing import SLACK, holdout_share
 from reticent.models.servers import is_served
 from reticent.pii.options import DetectorOptions
@@ -33,15 +34,7 @@ _NOT_WITH_DP = ("lr", "patience", "full", "gradient_checkpointing", "validate_ev
 
 def after_audit(summary: AuditSummary, manifest: Manifest, folder: Path) -> list[Step]:
     """The steps that an audit's verdict calls for."""
-    commands = Commands(manifest["arguments"], folder)
-    if manifest["own_prompt"] and "prompt" not in commands.arguments:
-        commands = commands.changed(prompt="TRAINING_PROMPT.txt")  # The first release did not keep it.
-    excluded = (manifest.get("training") or {}).get("exclude_subjects") or any(
-        "excluded people" in caveat for caveat in summary["caveats"]
-    )
-    if excluded and "exclude_subjects" not in commands.arguments:
-        # Whom the training or the first release's audit left out is not known, and they must not come back.
-        commands = commands.changed(exclude_subjects=["EXCLUDED_SUBJECTS.txt"])
+    commands = Commands(_arguments(summary, manifest), folder)
     advice = _Advice(summary, manifest, commands)
     if summary["verdict"] == "leak":
         return advice.repair()
@@ -57,6 +50,23 @@ def after_audit(summary: AuditSummary, manifest: Manifest, folder: Path) -> list
     return [
         Step("Keep this report with the model. Audit every new version; this command fails on a leak:", gate)
     ]
+
+
+def _arguments(summary: AuditSummary, manifest: Manifest) -> Settings:
+    """The run's arguments. What is not known stands in capitals, so that no command runs without it."""
+    implied: Settings = {}
+    if lacking(summary):  # The first release kept these among its settings alone, and no typed text.
+        usual = AuditSettings().model_dump(mode="json")
+        kept = manifest["settings"] | manifest["judging"]
+        implied = {name: value for name, value in kept.items() if value != usual.get(name, value)}
+        if "frame" in implied:
+            implied["frame"] = ["FRAME.txt" if frame == "own" else frame for frame in implied["frame"]]
+        if manifest["own_prompt"]:
+            implied["prompt"] = "TRAINING_PROMPT.txt"
+    left_out = any("excluded people" in caveat for caveat in summary["caveats"])
+    if left_out or (manifest.get("training") or {}).get("exclude_subjects"):
+        implied["exclude_subjects"] = ["EXCLUDED_SUBJECTS.txt"]  # Erased people must not come back.
+    return implied | manifest["arguments"]
 
 
 @dataclass(frozen=True)
