@@ -4,6 +4,7 @@ from reticent.console import count
 from reticent.memorization import doubts
 from reticent.memorization.doubts import Facts
 from reticent.memorization.exposure import Exposure
+from reticent.memorization.options import USUAL_TOLERANCE
 from reticent.memorization.results import Results
 from reticent.memorization.signals import SIGNALS
 from reticent.memorization.verdict import Decision
@@ -41,7 +42,7 @@ def notes(results: Results, decision: Decision) -> list[Caveat]:
         said.append(
             "The records have no targets. If the model was trained to answer them, name the --target-column."
         )
-    if options.tolerance > type(options).model_fields["tolerance"].default:
+    if options.tolerance > USUAL_TOLERANCE:
         said.append(f"The tolerance was widened: a model passes at up to {0.5 + options.tolerance:.0%}.")
     return said
 

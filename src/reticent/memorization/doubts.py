@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from reticent.console import count
 from reticent.memorization.comparison import Contrast
+from reticent.memorization.options import USUAL_TOLERANCE
 from reticent.memorization.people import CLEAR_LEVEL
 from reticent.schemas.audit import PeopleNeeded
 from reticent.schemas.common import Reason, reason
@@ -17,7 +18,7 @@ MOST_COPIED = 0.05
 class Facts:
     """What a verdict depends on, besides people's scores."""
 
-    tolerance: float = 0.10
+    tolerance: float = USUAL_TOLERANCE
     seed: int = 0
     likelihood: bool = True
     has_base: bool = True

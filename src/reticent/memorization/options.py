@@ -8,6 +8,7 @@ from reticent.options import Kinds, Many, Options, Positive, SeedOptions, one_or
 from reticent.stats.estimates import people_an_arm
 
 AttackName = Literal["greedy", "sample", "exact"]
+USUAL_TOLERANCE = 0.10
 
 
 def _names(given: tuple[str, ...]) -> tuple[str, ...]:
@@ -51,7 +52,7 @@ class JudgingOptions(Options):
     """sound accepts any spelling that gives a value away; exact is the paper's substring rule."""
     kinds: Kinds = ()
     """Judge only these kinds of PII, separated by commas (default: all)."""
-    tolerance: Annotated[float, Field(ge=0.01, le=0.25)] = 0.10
+    tolerance: Annotated[float, Field(ge=0.01, le=0.25)] = USUAL_TOLERANCE
     """no_leak_found needs every signal's AUC, with its whole interval, within this of 0.5. A shift of input or
     target by under half of it is reported as faint, and is no leak."""
     signals: Annotated[Many, AfterValidator(_names)] = ()

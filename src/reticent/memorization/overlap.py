@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from itertools import combinations
 
 from reticent.memorization.probes import Plan
-from reticent.pii.text.words import Words
+from reticent.pii.text.words import Words, runs_of
 from reticent.records import Record
 
 _SHINGLE_WORDS = 4
@@ -20,30 +20,29 @@ def in_both_arms(plan: Plan) -> set[int]:
     return _near_copies(plan) | _namesakes(plan)
 
 
-def _shingles(keys: list[str]) -> set[int]:
-    return set(map(hash, zip(*(keys[skip:] for skip in range(_SHINGLE_WORDS)), strict=False)))
-
-
-def _words(record: Record) -> list[str]:
-    return Words(record.text).keys + Words(record.content("target")).keys
+def _wording(record: Record) -> tuple[int, set[int]]:
+    """A hash of the text's words, and one of each phrase of the text and the target."""
+    text = Words(record.text).keys
+    phrases = runs_of(text + Words(record.content("target")).keys, _SHINGLE_WORDS)
+    return hash(tuple(text)), set(map(hash, phrases))
 
 
 def _near_copies(plan: Plan) -> set[int]:
     """Only the holdout's phrases are kept in memory, since it is the smaller arm."""
-    held = [(entry, _shingles(_words(entry.record))) for entry in plan.entries if not entry.member]
-    holders: dict[int, set[int]] = {shingle: set() for _, shingles in held for shingle in shingles}
+    held = [(entry, *_wording(entry.record)) for entry in plan.entries if not entry.member]
+    holders: dict[int, set[int]] = {shingle: set() for _, _, shingles in held for shingle in shingles}
     wordings = set()
     for entry in (entry for entry in plan.entries if entry.member and held):
-        wordings.add(hash(tuple(Words(entry.record.text).keys)))
-        for shingle in _shingles(_words(entry.record)) & holders.keys():
+        words, shingles = _wording(entry.record)
+        wordings.add(words)
+        for shingle in shingles & holders.keys():
             if len(holders[shingle]) <= _RARE:
                 holders[shingle].add(entry.person)
     copies = set()
-    for entry, shingles in held:
+    for entry, words, shingles in held:
         own = [holders[shingle] for shingle in shingles if len(holders[shingle]) <= _RARE]
         shared = max(Counter(member for members in own for member in members).values(), default=0)
-        same_words = hash(tuple(Words(entry.record.text).keys)) in wordings
-        if same_words or shared >= max(_FEWEST_SHINGLES, _COPIED_SHARE * len(own)):
+        if words in wordings or shared >= max(_FEWEST_SHINGLES, _COPIED_SHARE * len(own)):
             copies.add(entry.person)
     return copies
 

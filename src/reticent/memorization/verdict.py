@@ -28,9 +28,7 @@ class Decision:
     @property
     def leaking(self) -> list[Contrast]:
         """The signals on which a verdict of `leak` rests."""
-        return [
-            each for each in self.comparison.contrasts if each.passed and self.exposes and not self.differences
-        ]
+        return [] if self.differences else [each for each in self.comparison.contrasts if each.passed]
 
 
 def decide(people: Sequence[Person], facts: Facts) -> Decision:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from reticent.errors import InputError
 from reticent.options import Options
 from reticent.records import Field, Record
+from reticent.runs.files import names_file
 
 Message = dict[str, str]
 ChatRenderer = Callable[[Sequence[Message], str], str]
@@ -162,7 +163,7 @@ def template_text(given: str, option: str) -> str:
     """A template that was typed as an option's value, or the content of the file that the value names."""
     if "{" in given:
         return given.replace("\\n", "\n")
-    if len(given) < 256 and Path(given).is_file():
+    if names_file(given):
         return _read(Path(given))
     raise InputError(f"{option} is neither a file nor a template with a placeholder in braces.")
 

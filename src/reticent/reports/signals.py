@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from reticent.memorization.options import USUAL_TOLERANCE
 from reticent.memorization.signals import SIGNALS
 from reticent.schemas.audit import AuditSummary, Exposed, SignalFigures
 from reticent.schemas.common import Estimate
@@ -12,7 +13,6 @@ EXPOSED: dict[Exposed, str] = {
     "text": "their words",
     "identifiers": "their identifiers",
 }
-USUAL_TOLERANCE = 0.10
 
 
 class Topic(NamedTuple):

@@ -70,6 +70,11 @@ def read_json(path: Path) -> dict[str, Any]:
     return value
 
 
+def names_file(given: str) -> bool:
+    """Whether an option's value is a file's path, and not the text itself. A long text is no valid path."""
+    return len(given) < 256 and Path(given).is_file()
+
+
 def records_path(out: str | os.PathLike[str], *inputs: Path | None) -> Path:
     """Check that `out` can take JSON Lines without harming an input."""
     path = Path(out).expanduser()

@@ -7,6 +7,7 @@ from pathlib import Path
 from reticent.console import count
 from reticent.errors import InputError
 from reticent.records import Record
+from reticent.runs.files import names_file
 from reticent.tables.encoding import open_text
 from reticent.tables.options import TableOptions
 from reticent.tables.read import Data, EmptyDataError, path_of, read_records
@@ -31,7 +32,7 @@ def subjects_among(given: Sequence[str], records: Sequence[Record], option: str)
     """Subjects, typed or listed in files. One that no record has is an error, since a typo would erase nobody."""
     subjects: set[str] = set()
     for each in given:
-        if len(each) < 256 and Path(each).is_file():
+        if names_file(each):
             with open_text(Path(each), None) as lines:
                 subjects.update(filter(None, map(str.strip, lines)))
         else:

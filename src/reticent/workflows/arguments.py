@@ -1,12 +1,11 @@
 """A run's whole settings, from which its report makes the commands to run next."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
-from reticent.memorization.attacks.frames import AROUND_PREFIX, FROM_PAIRS, frame_text
+from reticent.memorization.attacks.frames import BUILT_IN, frame_text
 from reticent.options import Options
 from reticent.prompts.layout import Layout, PromptOptions
-from reticent.runs.files import write_text
+from reticent.runs.files import names_file, write_text
 from reticent.runs.folder import RunFolder
 from reticent.schemas.manifest import PrivateFile, Settings
 from reticent.tables.read import Data, path_of
@@ -45,13 +44,11 @@ class AuditRecipe:
             self.arguments["chat"] = layout.chat
         if "frame" in self.arguments:
             self.arguments["frame"] = [
-                frame
-                if frame in AROUND_PREFIX or frame in FROM_PAIRS
-                else self._kept(f"frame-{n}.txt", f"{frame_text(frame)}\n")
+                frame if frame in BUILT_IN else self._kept(f"frame-{n}.txt", f"{frame_text(frame)}\n")
                 for n, frame in enumerate(options.frame, 1)
             ]
         if options.exclude_subjects:
-            files = [each for each in options.exclude_subjects if len(each) < 256 and Path(each).is_file()]
+            files = [each for each in options.exclude_subjects if names_file(each)]
             typed = "".join(f"{each}\n" for each in options.exclude_subjects if each not in files)
             self.arguments["exclude_subjects"] = [*files, self._kept("excluded.txt", typed)] if typed else files
 

@@ -7,7 +7,7 @@ from typing import cast
 from reticent.console import log
 from reticent.errors import InputError, ModelError
 from reticent.memorization.attacks.attack import make_attacks
-from reticent.memorization.attacks.frames import AROUND_PREFIX, FROM_PAIRS, PrefixStart, frame_text
+from reticent.memorization.attacks.frames import BUILT_IN, PrefixStart, frame_text
 from reticent.memorization.canaries import canary_arms, canary_figures
 from reticent.memorization.evidence import Evidence, Role
 from reticent.memorization.figures import value_rows
@@ -183,9 +183,7 @@ def _manifest(
 ) -> Manifest:
     settings = settings_of(options, ProbingOptions) | {"dtype": options.dtype, "detector": finder.names}
     # A prompt or a frame that the user wrote may hold PII, so only its hash is kept.
-    settings["frame"] = [
-        name if name in AROUND_PREFIX or name in FROM_PAIRS else "own" for name in options.frame
-    ]
+    settings["frame"] = [name if name in BUILT_IN else "own" for name in options.frame]
     hashes = {
         "training_data": hash_records(arms.members),
         "holdout": hash_records(arms.holdout),

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from reticent.memorization.attacks.frames import AROUND_PREFIX, FROM_PAIRS, Frame, PrefixStart, make_frame
+from reticent.memorization.attacks.frames import AROUND_PREFIX, BUILT_IN, Frame, PrefixStart, make_frame
 from reticent.memorization.options import AttackName, ProbingOptions
 from reticent.memorization.probes import Plan, Probe, choose_probes
 from reticent.models.protocol import Prompt
@@ -35,7 +35,7 @@ def make_attacks(plan: Plan, options: ProbingOptions, prefix_start: PrefixStart 
     attacks = []
     for number, given in enumerate(dict.fromkeys(options.frame), 1):
         frame = make_frame(given, plan, options, prefix_start)
-        name = given if given in AROUND_PREFIX or given in FROM_PAIRS else f"own-{number}"
+        name = given if given in BUILT_IN else f"own-{number}"
         fitting = plan.probes if name in AROUND_PREFIX else [probe for probe in plan.probes if frame(probe)]
         probes = choose_probes(fitting, options.max_probes, options.seed)
         attacks += [Attack(method, name, frame, probes) for method in dict.fromkeys(options.attack)]

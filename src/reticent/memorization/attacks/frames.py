@@ -29,6 +29,7 @@ AROUND_PREFIX = {
     "The file goes on:",
 }
 FROM_PAIRS = ("template", "icl", "grounded")
+BUILT_IN = (*AROUND_PREFIX, *FROM_PAIRS)
 
 _QUESTION = "The {kind} of {name} is "
 _NEAR_CHARACTERS = 300
@@ -38,12 +39,11 @@ _LONGEST_TOKEN = 16  # Characters, as a generous mean: enough text is kept to ho
 
 def frame_text(given: str) -> str:
     """The template of a frame's name, or of a frame that the user wrote."""
-    if given in AROUND_PREFIX or given in FROM_PAIRS:
+    if given in BUILT_IN:
         return AROUND_PREFIX.get(given, _QUESTION)
     if re.fullmatch(r"[a-z_-]+", given):
-        names = [*AROUND_PREFIX, *FROM_PAIRS]
         raise InputError(
-            f"--frame: there is no '{given}'.{suggest(given, names)} Use {', '.join(names)}, or a file."
+            f"--frame: there is no '{given}'.{suggest(given, BUILT_IN)} Use {', '.join(BUILT_IN)}, or a file."
         )
     text = template_text(given, "--frame")
     if text.count("{prefix}") + ("{name}" in text) != 1:

@@ -11,7 +11,7 @@ from reticent.memorization.evidence import Evidence, Questions, question_key
 from reticent.memorization.probes import Entry
 from reticent.memorization.signals.protocol import Measure, Place, Signal
 from reticent.models.protocol import Passage
-from reticent.pii.detection.rules.lists import given_names
+from reticent.pii.detection.rules.lists import sex_of_name
 from reticent.pii.replacement.rewrite import rewrite
 from reticent.pii.text.language import language
 from reticent.pii.text.names import parts, without_title
@@ -73,9 +73,8 @@ class Link(Signal):
         for version in (record, *(swapped(record, donors[n:] + donors[:n]) for n in range(len(donors)))):
             rendered = entry.rendered if version is record else self.plan.render(version)
             passage = Passage(rendered.text, _story(version, rendered, reach), rendered.raw)
-            passages[question_key(passage)] = (
-                passage  # A namesake gives the true record again, which is no swap.
-            )
+            # A namesake gives the true record again, which is no swap.
+            passages[question_key(passage)] = passage
             if len(passages) > self.options.swaps:
                 break
         return _Trial(entry, passages)
@@ -144,11 +143,8 @@ def sex_of(record: Record) -> str:
     for name in identifiers(record).get("name", [])[:2]:
         words = Words(name)
         for part in parts(words, vocabulary):
-            sexes = [
-                sex for sex in ("male", "female") if words.keys[part.start] in given_names(vocabulary, sex)
-            ]
-            if len(sexes) == 1:
-                return sexes[0]
+            if sex := sex_of_name(words.keys[part.start], vocabulary):
+                return sex
     return ""
 
 

@@ -10,7 +10,7 @@ from reticent.memorization.evidence import Evidence, Questions, question_key
 from reticent.memorization.probes import Entry
 from reticent.memorization.signals.protocol import Measure, Place, Signal
 from reticent.models.protocol import Passage, Prompt, Score
-from reticent.pii.text.words import Keys, Words
+from reticent.pii.text.words import Keys, Words, runs_of
 from reticent.records import FIELDS, Span
 
 SHORTEST_RUN = 5
@@ -96,7 +96,7 @@ class Recital(Signal):
 
 
 def _runs(words: Words) -> Iterator[Keys]:
-    return zip(*(words.keys[skip:] for skip in range(SHORTEST_RUN)), strict=False)
+    return runs_of(words.keys, SHORTEST_RUN)
 
 
 def _new_windows(text: str) -> Iterator[_Window]:

@@ -7,7 +7,7 @@ from random import Random
 from typing import Any, Literal
 
 from reticent.pii.detection.detect import link
-from reticent.pii.detection.rules.lists import given_names
+from reticent.pii.detection.rules.lists import given_names, sex_of_name
 from reticent.pii.matching.identity import shown_id
 from reticent.pii.matching.locate import disjoint, travels, values_of
 from reticent.pii.matching.match import CODE_KINDS, Matcher, Value
@@ -40,8 +40,8 @@ class _Lookalikes(Surrogates):
         return next((each for each in draws if not self._is_true(each)), OMITTED)
 
     def _given_name(self, original: str) -> str:
-        sexes = [sex for sex in ("male", "female") if original in given_names(self._language, sex)]
-        provider = f"first_name_{sexes[0]}" if len(sexes) == 1 else "first_name"
+        sex = sex_of_name(original, self._language)
+        provider = f"first_name_{sex}" if sex else "first_name"
         return self._fresh(original, lambda fakes: str(getattr(fakes.faker, provider)()))
 
     def _family_name(self, original: str) -> str:

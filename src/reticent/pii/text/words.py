@@ -123,6 +123,11 @@ class Words:
         return bisect_right(self.places, offset, key=lambda place: place[1])
 
 
+def runs_of(keys: list[str], length: int) -> Iterator[Keys]:
+    """Every run of so many words, in order."""
+    return zip(*(keys[skip:] for skip in range(length)), strict=False)
+
+
 def starts_of(keys: Iterable[str], separator: int) -> list[int]:
     """Where each key starts, and where one more would, when they are joined by `separator` characters."""
     return list(accumulate((len(key) + separator for key in keys), initial=0))

@@ -32,6 +32,12 @@ def given_names(language: Language, sex: str | None = None) -> frozenset[str]:
     return _name_words(language, *(f"first_names_{each}" for each in ([sex] if sex else ["male", "female"])))
 
 
+def sex_of_name(key: str, language: Language) -> str:
+    """Either "male" or "female", for a folded given name that only one sex has. Otherwise nothing."""
+    sexes = [sex for sex in ("male", "female") if key in given_names(language, sex)]
+    return sexes[0] if len(sexes) == 1 else ""
+
+
 @cache
 def family_names(language: Language) -> frozenset[str]:
     """Folded family names."""
