@@ -10,14 +10,19 @@ from benchmarks.common import read, shortened
 from reticent import Record, Span
 
 
-def mts_dialog(folder, seed=0):
-    """A made-up name and the start of a dialogue as the input, and the start of its note as the target."""
+def mts_dialog(folder, seed=0, sections=False):
+    """A made-up name and the start of a dialogue as the input.
+
+    The target is the start of its note, or with `sections`, which of 20 parts of a note that is.
+    """
     rows = []
     for name in ("TrainingSet", "ValidationSet"):
         with (folder / f"mts-dialog/MTS-Dialog-{name}.csv").open(encoding="utf-8", newline="") as file:
             rows += csv.DictReader(file)
+    targets = (row["section_header"].lower() if sections else row["section_text"] for row in rows)
     visits = {
-        " ".join(row["dialogue"].split())[:200]: " ".join(row["section_text"].split())[:130] for row in rows
+        " ".join(row["dialogue"].split())[:200]: " ".join(target.split())[:130]
+        for row, target in zip(rows, targets, strict=True)
     }
     faker = Faker("en_US")
     faker.seed_instance(seed)

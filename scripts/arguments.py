@@ -33,6 +33,7 @@ WIDER = {
     "forget_subjects": f"{PATH} | Sequence[str]",
     "frame": f"{PATH} | Sequence[str]",
     "reference": f"{PATH} | None",
+    "like": f"{PATH} | None",
     "where": "str | Sequence[str]",
     "repeats": "int | str | Sequence[int]",
     "shares": "str | Sequence[float]",

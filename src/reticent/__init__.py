@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from reticent.api.demo import demo
     from reticent.api.detect import detect
     from reticent.api.evaluate import evaluate
+    from reticent.api.fix import fix
     from reticent.api.guard import guard
     from reticent.api.report import report
     from reticent.api.review import review
@@ -40,6 +41,7 @@ __all__ = [
     "demo",
     "detect",
     "evaluate",
+    "fix",
     "guard",
     "report",
     "review",
@@ -62,6 +64,7 @@ _HOMES = {
     "demo": "reticent.api.demo",
     "detect": "reticent.api.detect",
     "evaluate": "reticent.api.evaluate",
+    "fix": "reticent.api.fix",
     "guard": "reticent.api.guard",
     "report": "reticent.api.report",
     "review": "reticent.api.review",

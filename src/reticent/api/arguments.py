@@ -126,6 +126,9 @@ class JudgingArguments(TypedDict, total=False):
     tolerance: float
     """no_leak_found needs every signal's AUC, with its whole interval, within this of 0.5. A shift of input
     or target by under half of it is reported as faint, and is no leak."""
+    tries: int
+    """How many models you are choosing among on this holdout. The intervals that a pass needs are widened
+    for it, since the best of several looks better than it is."""
     signals: str | Sequence[str]
     """values, input, target, link or text, separated by commas (default: all). With fewer, the verdict is
     never no_leak_found."""
@@ -212,21 +215,22 @@ class WordingArguments(TypedDict, total=False):
 class TrainingArguments(SeedArguments, total=False):
     """The settings that decide a training run's result."""
 
-    method: Literal["sft", "dp", "regularize", "unlearn", "dpo"]
-    """sft is supervised fine-tuning; dp adds differential privacy; regularize alternates it with unlearning;
-    unlearn and dpo suppress PII in an existing adapter."""
+    method: Literal["sft", "distil", "dp", "regularize", "unlearn", "dpo"]
+    """sft is supervised fine-tuning; distil learns each record from a teacher that never saw its person; dp
+    adds differential privacy; regularize alternates fine-tuning with unlearning; unlearn and dpo suppress
+    PII in an existing adapter."""
     preset: Literal["szep-financial", "szep-pathology", "szep-discharge", "private-summaries"] | None
     """A paper's settings, which other options override. private-summaries tunes a model to follow the
     privacy prompts of summarize."""
     protect: Literal["surrogate", "mask", "none"] | None
     """surrogate gives every PII value a fresh stand-in each epoch; mask leaves PII out of the loss (default:
-    surrogate for sft, otherwise none)."""
+    surrogate for sft and distil, otherwise none)."""
     loss_on: Literal["target", "all"] | None
     """Which tokens to learn (default: target where records have targets, otherwise all)."""
     epochs: int
     """Passes over the training records."""
     lr: float | None
-    """Peak learning rate, after 3% of the steps (default: 2e-4; dp 1e-3; unlearn 1e-5; dpo 3e-6)."""
+    """Peak learning rate, after 3% of the steps (default: 2e-4; dp by --recipe; unlearn 1e-5; dpo 3e-6)."""
     schedule: Literal["cosine", "linear"]
     """How the learning rate decays."""
     batch_size: int
@@ -254,6 +258,16 @@ class TrainingArguments(SeedArguments, total=False):
     for sft and regularize, otherwise 0)."""
     gradient_checkpointing: bool
     """Recompute activations to save memory."""
+    folds: int
+    """distil: the groups of people, each with a teacher that learns all the others. More cost time, and keep
+    more of the task."""
+    discount: float
+    """distil: how much is taken off each record's true tokens. Too little leaves the people in the data more
+    familiar than strangers, and too much makes them less so."""
+    recipe: Literal["tuned", "plain"] | None
+    """dp: tuned trains few weights, and derives --batch-size, --epochs and --lr from the number of people
+    and the model; plain is DP-SGD on all of LoRA (default: tuned, unless --lr, --clip or a preset is
+    given)."""
     epsilon: float
     """dp: the privacy budget."""
     delta: float
@@ -276,6 +290,45 @@ class TrainingArguments(SeedArguments, total=False):
 
 class TrainArguments(ArmArguments, PromptArguments, WordingArguments, TrainingArguments, total=False):
     """For `train`."""
+
+    like: str | PathLike[str] | None
+    """An adapter that the new one is to replace. It gives the rank, target modules, tokenizer and chat
+    template, and none of its weights."""
+
+
+class FixingArguments(SeedArguments, total=False):
+    """The settings that decide what `fix` tries, and what passes."""
+
+    defence: Literal["stand-ins", "distil", "dp"] | Sequence[Literal["stand-ins", "distil", "dp"]]
+    """Try just these, and all of them (default: in this order, until one passes and keeps 70% of what the
+    original learned). Repeatable."""
+    tolerance: float
+    """A pass needs every signal's AUC, with its whole interval, within this of 0.5."""
+    task: Literal["classify", "extract", "generate"] | None
+    """How quality is measured, as in evaluate (default: by what the targets look like)."""
+    lr: float | None
+    """Peak learning rate, but for dp (default: the adapter's own if Reticent trained it, or else the best of
+    three on a sample)."""
+    epochs: int | None
+    """Passes over the records, but for dp (default: the adapter's own, or 3)."""
+    batch_size: int | None
+    """Examples in one step, but for dp (default: the adapter's own, or 8)."""
+    loss_on: Literal["target", "all"] | None
+    """Which tokens to learn (default: the adapter's own, or else the targets if there are any)."""
+    max_tokens: int | None
+    """Longest sequence (default: the adapter's own, or 2048)."""
+    folds: int
+    """distil: the teachers. More cost time, and keep more of the task."""
+    epsilon: float
+    """dp: the privacy budget."""
+    swaps: int
+    """Other people's identifiers that each audit's link signal puts into a record."""
+    max_probes: int | None
+    """Attack at most this many values in each audit. The signals still score all."""
+
+
+class FixArguments(ArmArguments, PromptArguments, FixingArguments, total=False):
+    """For `fix`."""
 
 
 class BertScoreArguments(TypedDict, total=False):

@@ -7,12 +7,16 @@ import reticent
 # What each command does, and an example.
 _COMMANDS = {
     "demo": (
-        "Fine-tune a small model, audit it, retrain it safely, and audit it again.",
+        "Fine-tune a small model, find its leak, and fix it.",
         "reticent demo --out runs/demo",
     ),
     "audit": (
         "Find out whether a fine-tuned model remembers the people in its training records.",
         "reticent audit train.jsonl --holdout dev.jsonl --model my-adapter --out runs/before",
+    ),
+    "fix": (
+        "Retrain a leaking adapter with one defence after another, and deliver the most useful one that passes.",
+        "reticent fix train.jsonl --holdout dev.jsonl --model my-adapter --out fixed-adapter",
     ),
     "train": (
         "Fine-tune a LoRA adapter with the records' PII protected.",

@@ -10,6 +10,7 @@ import reticent
 from reticent.cli.output import gated, show, show_file
 from reticent.cli.parameters import (
     FLAT,
+    Base,
     Data,
     FileOut,
     Gate,
@@ -26,6 +27,7 @@ from reticent.workflows.options import (
     DemoOptions,
     DetectOptions,
     EvaluateOptions,
+    FixOptions,
     ReviewOptions,
     ScrubOptions,
     SummarizeOptions,
@@ -45,9 +47,7 @@ def audit(
     *,
     model: Model,
     out: RunOut,
-    base: Annotated[
-        str | None, Parameter(help="The model before fine-tuning. An adapter names its own.")
-    ] = None,
+    base: Base = None,
     holdout: Holdout = None,
     json: Json = False,
     gate: Gate = False,
@@ -55,7 +55,28 @@ def audit(
 ) -> int:
     summary = reticent.audit(data, model=model, out=out, base=base, holdout=holdout, **given(options))
     show(summary, out, as_json=json)
-    return gated(summary, gate)
+    return gated(summary["verdict"], gate)
+
+
+def fix(
+    data: Data,
+    /,
+    *,
+    model: Annotated[
+        str, Parameter(help="The adapter that leaks: a folder or a hub name. Or a whole fine-tune.")
+    ],
+    out: Annotated[
+        Path, Parameter(help="The new adapter's folder. The tries go to a sibling ending in .work.")
+    ],
+    base: Base = None,
+    holdout: Holdout = None,
+    json: Json = False,
+    gate: Annotated[bool, Parameter(negative=(), help="Exit with 1 if no defence passes.")] = False,
+    options: Annotated[FixOptions | None, FLAT] = None,
+) -> int:
+    summary = reticent.fix(data, model=model, out=out, base=base, holdout=holdout, **given(options))
+    show(summary, out, as_json=json)
+    return gated("no_leak_found" if summary["after"] else "leak", gate)
 
 
 def train(
@@ -109,7 +130,7 @@ def check(
 ) -> int:
     summary = reticent.check(data, out=out, training_data=training_data, **given(options))
     show(summary, out, as_json=json)
-    return gated(summary, gate)
+    return gated(summary["verdict"], gate)
 
 
 def summarize(
@@ -125,7 +146,7 @@ def summarize(
 ) -> int:
     summary = reticent.summarize(data, model=model, out=out, training_data=training_data, **given(options))
     show(summary, out, as_json=json)
-    return gated(summary, gate)
+    return gated(summary["verdict"], gate)
 
 
 def study(

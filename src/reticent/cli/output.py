@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import assert_never, cast
 
 from reticent.console import count
+from reticent.reports import fix_advice
 from reticent.reports.signals import leakage, strongest
 from reticent.reports.wording import (
     METRICS,
@@ -21,15 +22,18 @@ from reticent.reports.wording import (
 )
 from reticent.runs.team import Team
 from reticent.schemas.audit import AuditCounts, AuditSummary
-from reticent.schemas.common import Estimate, Verdict
+from reticent.schemas.common import Estimate, Reason, Verdict
 from reticent.schemas.demo import DemoSummary
 from reticent.schemas.evaluation import EvaluateCounts, EvaluateSummary
+from reticent.schemas.fix import FixSummary
 from reticent.schemas.marking import DetectSummary, ScrubSummary
 from reticent.schemas.outputs import CheckSummary, OutputCounts, SummarizeSummary
 from reticent.schemas.review import ReviewSummary
 from reticent.schemas.study import StudySummary
 from reticent.schemas.summary import Judged, Summary
 from reticent.schemas.training import TrainSummary
+from reticent.training.methods import METHODS
+from reticent.training.protections import PROTECTIONS
 
 GATE: dict[Verdict, int] = {"no_leak_found": 0, "leak": 1, "inconclusive": 3}
 
@@ -41,9 +45,9 @@ def show(summary: Summary, out: Path, *, as_json: bool) -> None:
         sys.stdout.write("".join(f"{line}\n" for line in lines))
 
 
-def gated(summary: Judged, gate: bool) -> int:
+def gated(verdict: Verdict, gate: bool) -> int:
     """The exit status. Of several processes, only the first one gates."""
-    return GATE[summary["verdict"]] if gate and Team().leads else 0
+    return GATE[verdict] if gate and Team().leads else 0
 
 
 def show_file(path: Path, what: str = "Records", *, as_json: bool) -> None:
@@ -55,6 +59,8 @@ def _lines(summary: Summary, out: Path) -> Iterator[str]:
     match summary["command"]:
         case "audit":
             return _audit(summary, out)
+        case "fix":
+            return _fix(summary, out)
         case "train":
             return _train(summary, out)
         case "evaluate":
@@ -78,9 +84,13 @@ def _estimates(summary: Summary, names: Iterable[str]) -> dict[str, Estimate]:
     return {name: cast(Estimate, summary.get(name)) for name in names if name in summary}
 
 
+def _reasons(reasons: Iterable[Reason]) -> Iterator[str]:
+    return (f"  {reason['message']} {reason['remedy']}".rstrip() for reason in reasons)
+
+
 def _verdict(summary: Judged) -> Iterator[str]:
     yield f"{summary['verdict']}: {headline(summary)}"
-    yield from (f"  {reason['message']} {reason['remedy']}".rstrip() for reason in summary["reasons"])
+    yield from _reasons(summary["reasons"])
     yield from (f"  {note}" for note in notes(summary))
     yield ""
 
@@ -169,7 +179,7 @@ def _review(summary: ReviewSummary, out: Path) -> Iterator[str]:
     yield f"Records: {out / 'private' / 'records.jsonl'}"
 
 
-def _ending(summary: Judged, out: Path) -> Iterator[str]:
+def _ending(summary: Judged | FixSummary, out: Path) -> Iterator[str]:
     yield ""
     yield from (f"Note: {caveat}" for caveat in summary["caveats"])
     yield f"Report: {out / 'report.html'}"
@@ -184,7 +194,26 @@ def _train(summary: TrainSummary, out: Path) -> Iterator[str]:
     if summary["privacy"]:
         yield guarantee(summary["privacy"])
         yield from (f"  Outside it: {outside}" for outside in summary["privacy"]["outside"])
-    yield f"Saved to {out}. Before you ship it, pass it to `reticent audit` as --model."
+    yield f"Not covered: {PROTECTIONS[summary['protect']].leaves} {METHODS[summary['method']].leaves}"
+    yield f"Saved to {out}. Before you ship it, pass it as --model to `reticent audit`, or to `reticent fix`."
+
+
+def _fix(summary: FixSummary, out: Path) -> Iterator[str]:
+    after = summary["after"]
+    yield f"{summary['verdict']}: {fix_advice.headline(summary)}"
+    yield from _reasons(summary["reasons"])
+    yield from (f"  {note}" for note in [*fix_advice.notes(summary), *(notes(after) if after else [])])
+    yield ""
+    for trial in [summary["before"], *summary["trials"]]:
+        figures = [f"AUC {with_interval(leakage(trial), 'decimal')}"]
+        if trial["kept"] and trial["name"] != "original":
+            figures.append(f"learning kept {with_interval(trial['kept'])}")
+        if trial["quality"]:
+            figures.append(f"{fix_advice.metric(summary)} {with_interval(trial['quality'])}")
+        yield f"  {trial['name']:13}{trial['verdict']:15}{', '.join(figures)}"
+    yield from _ending(summary, out)
+    if after:
+        yield f"Adapter: {out}"
 
 
 def _evaluate(summary: EvaluateSummary, out: Path) -> Iterator[str]:

@@ -19,6 +19,7 @@ Model = Annotated[
         help="A hub name, a model or adapter folder, or openai:, azure:, anthropic: or bedrock: and a name."
     ),
 ]
+Base = Annotated[str | None, Parameter(help="The model before fine-tuning. An adapter names its own.")]
 RunOut = Annotated[Path, Parameter(help="The run folder. The same command again resumes it.")]
 FileOut = Annotated[Path, Parameter(help="The .jsonl file to write.")]
 Holdout = Annotated[

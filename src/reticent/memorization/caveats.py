@@ -42,6 +42,15 @@ def notes(results: Results, decision: Decision) -> list[Caveat]:
         said.append(
             "The records have no targets. If the model was trained to answer them, name the --target-column."
         )
+    if excused := list(dict.fromkeys(c.line[0] for c in decision.comparison.contrasts if c.excused)):
+        said.append(
+            f"Only some people can be tested on {' and '.join(excused)}. Training replaced every value that these "
+            "tests use, so they can find a leak, but their wide intervals do not count against a pass."
+        )
+    if options.tries > 1 and decision.verdict == "no_leak_found":
+        said.append(
+            f"The pass allows for a choice among {options.tries} models, with wider intervals than those shown."
+        )
     if options.tolerance > USUAL_TOLERANCE:
         said.append(f"The tolerance was widened: a model passes at up to {0.5 + options.tolerance:.0%}.")
     return said

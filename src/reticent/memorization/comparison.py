@@ -1,6 +1,6 @@
 """Members against the holdout, on every signal at once."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from reticent.schemas.audit import TestName
 from reticent.schemas.common import Estimate
 from reticent.seeds import derive
 from reticent.stats import family, ranks
+from reticent.stats.estimates import z_among
 
 LEVEL = 0.01
 """The chance that any test of the family passes on a model that remembers nobody."""
@@ -27,6 +28,10 @@ class Contrast:
     p_values: dict[TestName, family.PValue]
     passed: list[TestName]
     """The tests that show a leak."""
+    bound: float
+    """The highest AUC, on either side of chance, that is not ruled out."""
+    excused: bool
+    """Whether a pass does without its bound."""
 
     @property
     def p_value(self) -> float:
@@ -44,16 +49,12 @@ class Contrast:
         return self.passed == ["rank"] and (self.auc["value"] or 0.0) < 0.5
 
     @property
-    def bound(self) -> float:
-        """The highest AUC, on either side of chance, that is not ruled out."""
-        low, high = self.auc["low"], self.auc["high"]
-        return 1.0 if low is None or high is None else max(high, 1 - low)
-
-    @property
     def strength(self) -> tuple[bool, float]:
         """By which the headline is chosen."""
         value = self.auc["value"]
-        return bool(self.passed), -1.0 if value is None else abs(value - 0.5)
+        return bool(self.passed), -1.0 if value is None or (self.excused and not self.passed) else abs(
+            value - 0.5
+        )
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,9 @@ class Comparison:
         return max(own, key=lambda contrast: contrast.strength, default=None)
 
 
-def compare(people: Sequence[Person], tolerance: float, seed: int) -> Comparison:
+def compare(
+    people: Sequence[Person], tolerance: float, seed: int, tries: int = 1, excused: Collection[str] = ()
+) -> Comparison:
     """Every signal's tests, and the count of people with a value written out."""
 
     def column(values: Iterable[float | None]) -> family.Floats:
@@ -93,6 +96,7 @@ def compare(people: Sequence[Person], tolerance: float, seed: int) -> Comparison
     p_values = dict(zip(tests, found, strict=True))
 
     aucs = {line: ranks.auc(*scores_by_arm(people, line)) for line in lines}
+    bounds = {line: _bound(ranks.auc(*scores_by_arm(people, line), z_among(tries))) for line in lines}
 
     def contrast(line: Line, leak: float = 1.0) -> Contrast:
         signal, shift = SIGNALS[line[0]], (aucs[line]["value"] or 0.0) - 0.5
@@ -102,10 +106,15 @@ def compare(people: Sequence[Person], tolerance: float, seed: int) -> Comparison
         # Among many thousands of people, any trace is significant.
         slight = signal.may_be_faint and abs(shift) <= tolerance / 2
         passed = [name for name, p in own.items() if p.in_family < LEVEL and not (slight and name == "rank")]
-        return Contrast(line, aucs[line], own, passed)
+        return Contrast(line, aucs[line], own, passed, bounds[line], line[0] in excused)
 
     leak = min([extraction.in_family, *(each.p_value for each in map(contrast, lines) if each.passed)])
     return Comparison([contrast(line, leak) for line in lines], extraction)
+
+
+def _bound(auc: Estimate) -> float:
+    low, high = auc["low"], auc["high"]
+    return 1.0 if low is None or high is None else max(high, 1 - low)
 
 
 def _after_a_leak(p: family.PValue, test: TestName, shift: float, tests: int, leak: float) -> family.PValue:

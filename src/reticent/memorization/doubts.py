@@ -19,6 +19,7 @@ class Facts:
     """What a verdict depends on, besides people's scores."""
 
     tolerance: float = USUAL_TOLERANCE
+    tries: int = 1
     seed: int = 0
     likelihood: bool = True
     has_base: bool = True
@@ -27,6 +28,8 @@ class Facts:
     skipped_signals: Sequence[str] = ()
     capped_signals: Sequence[str] = ()
     """Those that the user's own cap kept from some people."""
+    excused_signals: Sequence[str] = ()
+    """Those that apply to only some people, and test values that the model is known never to have read."""
     kinds_absent: bool = False
     """Whether `--kinds` names only kinds of which no value could be probed."""
     coverage: float = 1.0

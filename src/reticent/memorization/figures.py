@@ -72,6 +72,7 @@ def signal_figures(results: Results, contrast: Contrast) -> SignalFigures:
         "tpr_at_1_percent_fpr": ranks.tpr_at_fpr(*telling),
         "leaks": bool(contrast.passed),
         "faint": contrast.faint,
+        "excused": contrast.excused,
         "control": control,
         "people": {"members": len(members), "holdout": len(holdout)},
         "roc": ranks.roc(*telling),

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
-from reticent.memorization.evidence import Evidence
+from reticent.memorization.evidence import Evidence, question_key
 from reticent.memorization.probes import Plan, Probe
 from reticent.models.protocol import Score
+from reticent.records import Field
 from reticent.schemas.audit import Fit
 from reticent.stats.ranks import above_zero_test
 
@@ -53,6 +54,21 @@ def scored_probes(probes: Sequence[Probe], evidence: Evidence) -> tuple[dict[str
         elif model.log_probs and (base is None or base.log_probs):
             scored[probe.key] = Scored(probe, model, base)
     return scored, failed
+
+
+def held_out_gains(plan: Plan, evidence: Evidence) -> dict[str, float]:
+    """By record: the mean log-probability of its target's tokens, or else its text's, less that under the base."""
+    field: Field = "target" if any(record.target for record in plan.arms.members) else "text"
+    gains = {}
+    for entry in plan.entries:
+        if not entry.member and (passage := entry.passage(field)):
+            model, base = (
+                [p for score in evidence.scores(role, question_key(passage)) or () for p in score.log_probs]
+                for role in ("model", "base")
+            )
+            if model and base:
+                gains[entry.record.id] = fmean(model) - fmean(base)
+    return gains
 
 
 def fit(plan: Plan, evidence: Evidence) -> Fit:

@@ -8,6 +8,7 @@ from reticent.options import Kinds, Many, Options, Positive, SeedOptions, one_or
 from reticent.stats.estimates import people_an_arm
 
 AttackName = Literal["greedy", "sample", "exact"]
+Tolerance = Annotated[float, Field(ge=0.01, le=0.25)]
 USUAL_TOLERANCE = 0.10
 
 
@@ -52,9 +53,12 @@ class JudgingOptions(Options):
     """sound accepts any spelling that gives a value away; exact is the paper's substring rule."""
     kinds: Kinds = ()
     """Judge only these kinds of PII, separated by commas (default: all)."""
-    tolerance: Annotated[float, Field(ge=0.01, le=0.25)] = USUAL_TOLERANCE
+    tolerance: Tolerance = USUAL_TOLERANCE
     """no_leak_found needs every signal's AUC, with its whole interval, within this of 0.5. A shift of input or
     target by under half of it is reported as faint, and is no leak."""
+    tries: Positive = 1
+    """How many models you are choosing among on this holdout. The intervals that a pass needs are widened for it,
+    since the best of several looks better than it is."""
     signals: Annotated[Many, AfterValidator(_names)] = ()
     """values, input, target, link or text, separated by commas (default: all). With fewer, the verdict is never
     no_leak_found."""
@@ -71,4 +75,4 @@ class AuditSettings(JudgingOptions, ProbingOptions):
     @property
     def most_people(self) -> int:
         """The cap on each arm, for the signals that need more than the one pass."""
-        return self.link_people or people_an_arm(self.tolerance) * 3 // 2
+        return self.link_people or people_an_arm(self.tolerance, self.tries) * 3 // 2

@@ -9,7 +9,7 @@ from reticent.prompts.layout import ChatRenderer, Layout
 from reticent.records import Record
 from reticent.runs.files import read_json
 from reticent.runs.folder import FORGOTTEN, RunFolder
-from reticent.runs.hashes import hash_pairs, hash_texts
+from reticent.runs.hashes import hash_marks, hash_pairs, hash_texts
 from reticent.schemas.common import Caveat, Privacy, Reason, reason
 from reticent.schemas.manifest import Provenance
 
@@ -25,6 +25,8 @@ class History:
     forgotten: frozenset[str] | None = None
     """The marks of the records that it was told to forget."""
     notes: Sequence[Caveat] = ()
+    replaced: bool = False
+    """Whether the training gave a stand-in to every value that this audit has marked."""
 
 
 def mismatches(
@@ -82,4 +84,6 @@ def history_of(
             forgotten = frozenset(read_json(path)["records"])
         else:
             notes.append("The adapter's .work folder is gone, so the forget set is not reported apart.")
-    return History(training.get("privacy"), differences, forgotten, notes)
+    return History(
+        training.get("privacy"), differences, forgotten, notes, training.get("replaced") == hash_marks(members)
+    )

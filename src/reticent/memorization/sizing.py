@@ -10,13 +10,13 @@ SLACK = 1.15
 
 
 def people_needed(
-    members: int, holdout: int, share: float, tolerance: float, *, unsettled: bool
+    members: int, holdout: int, share: float, tolerance: float, *, unsettled: bool, tries: int = 1
 ) -> PeopleNeeded | None:
     """None if there are enough. `share` of the people count, since a signal may not apply to all.
 
     An AUC's variance is near (1/members + 1/holdout) / 12, so many people in one arm make up for few in the other.
     """
-    room = 2 * share / people_an_arm(tolerance)
+    room = 2 * share / people_an_arm(tolerance, tries)
     spread = 1 / members + 1 / holdout if holdout else math.inf
     if spread <= SLACK * room and not unsettled:
         return None

@@ -16,6 +16,8 @@ from reticent.runs.folder import FORMAT
 from reticent.schemas.audit import AttackFigures, AuditSummary, Canaries, Fit, Group, Tests
 from reticent.stats import ranks
 
+_NEARLY_ALL = 0.9
+
 
 def summarize(results: Results, history: History, canaries: Canaries | None) -> tuple[AuditSummary, Exposure]:
     """The content of `summary.json`, and the people behind it."""
@@ -28,7 +30,7 @@ def summarize(results: Results, history: History, canaries: Canaries | None) -> 
     decision = decide(people, facts)
     comparison, exposure = decision.comparison, Exposure(results, decision)
     strongest = comparison.strongest()
-    compared = [contrast for contrast in comparison.contrasts if contrast.auc["n"]]
+    compared = [contrast for contrast in comparison.contrasts if contrast.auc["n"] and not contrast.excused]
     gains, extracted = (
         by_arm(people, lambda person: person.gain),
         by_arm(people, lambda person: person.extracted),
@@ -96,9 +98,19 @@ def _facts(
     )
     generated = [o for result in results.attacks for o in result.model if o.log_prob is None]
     crosses = [attack["cross"]["p_value"] for attack in attacks if attack["cross"]]
-    reached = [len(scores) + results.measures[name].unasked for (name, _), scores in results.lines.items()]
+    reached = {
+        name: (len(scores) + results.measures[name].unasked) / len(results.people)
+        for (name, _), scores in results.lines.items()
+    }
+    # Where names are rare, no holdout could narrow these signals, and the training itself rules their leaks out.
+    excused = [
+        name
+        for name, share in reached.items()
+        if history.replaced and SIGNALS[name].of_marked_values and share < _NEARLY_ALL
+    ]
     return Facts(
         tolerance=options.tolerance,
+        tries=options.tries,
         seed=options.seed,
         likelihood=options.likelihood,
         has_base=results.has_base,
@@ -107,7 +119,8 @@ def _facts(
         skipped_signals=[name for name in SIGNALS if name not in results.measures],
         capped_signals=[name for name, own in results.measures.items() if own.unasked and options.link_people],
         kinds_absent=bool(options.kinds) and not results.probes,
-        coverage=min(1.0, min(reached) / len(results.people)) if reached else 1.0,
+        excused_signals=excused,
+        coverage=min([1.0, *(share for name, share in reached.items() if name not in excused)]),
         set_up=history.mismatches,
         copied_share=len(results.in_both_arms) / max(1, len(plan.people) - plan.member_people),
         failed_share=max(results.failed_share, lost),

@@ -33,17 +33,23 @@ class Decision:
 
 def decide(people: Sequence[Person], facts: Facts) -> Decision:
     """`leak` on any test of the family, `no_leak_found` when nothing stands in its way, else `inconclusive`."""
-    comparison = compare(people, facts.tolerance, facts.seed)
+    comparison = compare(people, facts.tolerance, facts.seed, facts.tries, facts.excused_signals)
     contrasts, members = comparison.contrasts, sum(person.member for person in people)
     differences = arm_differences(people) if any(each.auc["n"] for each in contrasts) else []
-    widest = max(contrasts, key=lambda each: each.bound, default=None)
+    needed_to_pass = [each for each in contrasts if not each.excused]
+    widest = max(needed_to_pass, key=lambda each: each.bound, default=None)
     found = [] if differences else list(_evidence(comparison))
     if comparison.extraction.in_family < LEVEL:
         message = "It writes out the values of people it was trained on more often than those of others."
         found.append(("identifiers", reason("extraction", message)))
     unsettled = not found and widest is not None and not widest.passed and widest.bound > 0.5 + facts.tolerance
     needed = people_needed(
-        max(1, members), len(people) - members, facts.coverage, facts.tolerance, unsettled=unsettled
+        max(1, members),
+        len(people) - members,
+        facts.coverage,
+        facts.tolerance,
+        unsettled=unsettled,
+        tries=facts.tries,
     )
     if found:
         exposes = [each for each in get_args(Exposed) if each in {exposed for exposed, _ in found}]
@@ -51,7 +57,7 @@ def decide(people: Sequence[Person], facts: Facts) -> Decision:
     reasons = doubts.set_up(facts)
     if differences:
         reasons.append(doubts.arms_differ(differences, any(each.passed for each in contrasts)))
-    lacking = doubts.missing_controls(contrasts, facts, needed)
+    lacking = doubts.missing_controls(needed_to_pass, facts, needed)
     reasons += lacking if lacking or widest is None else doubts.weak_evidence(widest, facts, needed)
     reasons += doubts.failures(facts) + doubts.signs(facts)
     return Decision(

@@ -89,6 +89,17 @@ def load_tokenizer(name: str, folder: Path, options: ModelOptions) -> Any:
     return tokenizer
 
 
+def tokenizer_of(source: Source, options: ModelOptions) -> Any:
+    """An adapter may hold a chat template and no tokenizer."""
+    tokenizer = load_tokenizer(source.name, source.tokenizer_folder, options)
+    if (
+        template := source.folder / "chat_template.jinja"
+    ).exists() and source.tokenizer_folder != source.folder:
+        with loading(f"the chat template of {source.name}"):
+            tokenizer.chat_template = template.read_text("utf-8")
+    return tokenizer
+
+
 def load_weights(auto_class: Any, source: Source, options: ModelOptions, *, quantize: bool = False) -> Network:
     """A whole model on its device. `quantize` stores its linear layers as NF4, with double quantization."""
     device = pick_device(options.device)
@@ -123,10 +134,12 @@ def load_network(
     if (source.base or source).is_encoder_decoder:
         raise InputError(f"{source.name} is an encoder-decoder model. Only summarize and evaluate take those.")
     network = load_weights(transformers.AutoModelForCausalLM, source.base or source, options, quantize=quantize)
-    if source.base:
-        with loading(source.name), warnings.catch_warnings(action="ignore"):
-            if vocabulary > network.get_input_embeddings().num_embeddings:
+    with loading(source.name), warnings.catch_warnings(action="ignore"):
+        if vocabulary > network.get_input_embeddings().num_embeddings:
+            with torch.random.fork_rng(devices=[]):
+                torch.manual_seed(0)  # New rows are random, and must be the same in every process and resume.
                 network.resize_token_embeddings(vocabulary)
+        if source.base:
             network = _with_adapter(network, source)
     return network.eval()
 

@@ -106,15 +106,18 @@ def open_model(
 def training_manifest(source: Source) -> Provenance:
     """The manifest of a model that Reticent trained, and otherwise nothing."""
     path = source.folder / MANIFEST
-    ours = path.is_file() and read_json(path).get("command") == "train"
-    return cast(Provenance, RunFolder(source.folder).manifest()) if ours else {}
+    command = read_json(path).get("command") if path.is_file() else None
+    if command not in ("train", "fix"):
+        return {}
+    manifest = RunFolder(source.folder).manifest()
+    return cast(Provenance, manifest if command == "train" else manifest.get("delivered") or {})
 
 
 def _from_source(source: Source, options: ModelOptions, window: int, quantized: bool = False) -> Opened:
-    from reticent.models.loading import load_config, load_network, load_tokenizer, pick_device
+    from reticent.models.loading import load_config, load_network, pick_device, tokenizer_of
     from reticent.models.local import LocalModel, Weights
 
-    tokenizer = load_tokenizer(source.name, source.tokenizer_folder, options)
+    tokenizer = tokenizer_of(source, options)
     weights = Weights(
         lambda: load_network(source, options, len(tokenizer), quantize=quantized),
         pick_device(options.device),

@@ -5,6 +5,13 @@ from typing import Literal
 
 from reticent.options import Options, Positive, SeedOptions
 
+METRIC_OF: dict[str, Literal["accuracy", "f1", "rougeL"]] = {
+    "classify": "accuracy",
+    "extract": "f1",
+    "generate": "rougeL",
+}
+"""Each task's main figure."""
+
 
 class BertScoreOptions(Options):
     """For commands that compare texts with references."""

@@ -10,7 +10,7 @@ import jinja2
 
 from reticent.console import count
 from reticent.errors import InputError
-from reticent.reports import advice, audit_advice, charts, choice, paired, signals, wording
+from reticent.reports import advice, audit_advice, charts, choice, fix_advice, paired, signals, wording
 from reticent.reports.commands import Step
 from reticent.runs.files import read_json, write_text
 from reticent.runs.folder import RunFolder
@@ -19,6 +19,7 @@ from reticent.schemas.manifest import Manifest
 
 _FAMILIES = {
     "audit": "audit",
+    "fix": "fix",
     "evaluate": "evaluate",
     "check": "check",
     "summarize": "check",
@@ -44,6 +45,8 @@ class Run:
         """What to do next."""
         if self.manifest["command"] == "audit":
             return audit_advice.after_audit(self.summary, self.manifest, self.folder.path)
+        if self.manifest["command"] == "fix":
+            return fix_advice.after_fix(self.summary, self.folder.path)
         return advice.after_check(self.summary, self.manifest, self.folder.path)
 
     def revealed(self, name: str) -> Mapping[str, object]:
@@ -82,7 +85,7 @@ def _environment() -> jinja2.Environment:
         paired.against_first,
         paired.variant_means,
     )
-    environment.globals |= {"wording": wording, "signals": signals} | {
+    environment.globals |= {"wording": wording, "signals": signals, "fix": fix_advice} | {
         helper.__name__: helper for helper in helpers
     }
     return environment
@@ -101,7 +104,7 @@ def write_report(
             )
     columns = _with_evaluations(runs)
     commands = {_FAMILIES[run.manifest["command"]] for run in columns}
-    if len(commands) > 1 or (commands == {"review"} and len(columns) > 1):
+    if len(commands) > 1 or (commands <= {"review", "fix"} and len(columns) > 1):
         raise InputError(
             "These runs measure different things. Name runs of one command, and evaluations of their models."
         )

@@ -77,7 +77,12 @@ def questions(summary: AuditSummary) -> list[Topic]:
         own = [
             f for name, f in signals(summary).items() if f and name in SIGNALS and SIGNALS[name].shows == what
         ]
-        ends = [end for figures in own for end in (figures["auc"]["low"], figures["auc"]["high"])]
+        ends = [
+            end
+            for figures in own
+            if not figures.get("excused")
+            for end in (figures["auc"]["low"], figures["auc"]["high"])
+        ]
         narrow = all(end is not None and abs(end - 0.5) <= tolerance(summary) for end in ends)
         if what in exposed(summary):
             answer = "Exposed", "leak"

@@ -20,7 +20,7 @@ FORMAT = 1
 MANIFEST, SUMMARY, FINDINGS, REPORT = "manifest.json", "summary.json", "findings.jsonl", "report.html"
 
 DETECTIONS, TEXTS, FORGOTTEN = "detections.jsonl", "texts.jsonl", "forgotten.json"
-PLAN, NEAR_COPIES = "plan.json", "near-copies.txt"
+PLAN, NEAR_COPIES, GAINS = "plan.json", "near-copies.txt", "gains.json"
 _LOCK = ".lock"
 _PACKAGES = ("reticent", "torch", "transformers", "peft", "accelerate", "faker")
 

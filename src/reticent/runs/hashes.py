@@ -39,6 +39,15 @@ def hash_pairs(records: Iterable[Record]) -> str:
     return hash_values(sorted((record.text, record.content("target")) for record in records))
 
 
+def hash_marks(records: Iterable[Record]) -> str:
+    """As `hash_pairs`, with where each record's spans stand."""
+    return hash_values(
+        sorted(
+            (r.text, r.content("target"), sorted((s.field, s.start, s.end) for s in r.spans)) for r in records
+        )
+    )
+
+
 def hash_files(paths: Iterable[Path]) -> str:
     """A hash of the files' names and contents."""
 

@@ -238,6 +238,8 @@ class SignalFigures(TypedDict):
     tpr_at_1_percent_fpr: Estimate
     leaks: bool
     faint: bool
+    excused: NotRequired[bool]
+    """Whether a pass does without its interval: it applies to only some people, whose values training replaced."""
     control: Control
     people: ByArm
     roc: list[list[float]]

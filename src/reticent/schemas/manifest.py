@@ -50,6 +50,10 @@ class Details(TypedDict, total=False):
     """train: the settings of the adapter that this one started from."""
     privacy: Privacy | None
     """train: the guarantee, once the training has ended."""
+    replaced: str | None
+    """train: a hash of the records with all the spans that got stand-ins, once the training has ended."""
+    delivered: "Manifest | None"
+    """fix: the manifest of the training of the adapter that passed."""
 
 
 class Manifest(Details):

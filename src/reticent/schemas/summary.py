@@ -5,6 +5,7 @@ from typing import TypeAlias
 from reticent.schemas.audit import AuditSummary
 from reticent.schemas.demo import DemoSummary
 from reticent.schemas.evaluation import EvaluateSummary
+from reticent.schemas.fix import FixSummary
 from reticent.schemas.marking import DetectSummary, ScrubSummary
 from reticent.schemas.outputs import CheckSummary, SummarizeSummary
 from reticent.schemas.review import ReviewSummary
@@ -15,6 +16,7 @@ Judged: TypeAlias = AuditSummary | CheckSummary | SummarizeSummary
 """Those that have a verdict."""
 Summary: TypeAlias = (
     Judged
+    | FixSummary
     | TrainSummary
     | EvaluateSummary
     | DetectSummary

@@ -39,6 +39,8 @@ class TrainFigures(TypedDict):
     steps: int
     stopped_early: bool
     kept_step: int
+    scale: float
+    """By which the adapter was multiplied at the end, where that lowered the validation loss."""
     training_loss: list[float]
     """Of each step. Empty under differential privacy."""
     validation: list[Validation]

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from statistics import NormalDist, fmean, stdev
 
 from reticent.schemas.common import Estimate
 
@@ -15,16 +16,33 @@ def unmeasured() -> Estimate:
     return Estimate(value=None, low=None, high=None, n=0)
 
 
-def wilson(share: float, n: float) -> tuple[float, float]:
+def wilson(share: float, n: float, z: float = Z) -> tuple[float, float]:
     """Wilson's score interval, which keeps its width at 0 and at 1."""
-    centre = (share + Z**2 / (2 * n)) / (1 + Z**2 / n)
-    half = Z * math.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2)) / (1 + Z**2 / n)
+    centre = (share + z**2 / (2 * n)) / (1 + z**2 / n)
+    half = z * math.sqrt(share * (1 - share) / n + z**2 / (4 * n**2)) / (1 + z**2 / n)
     return (centre - half if share > 0 else 0.0), (centre + half if share < 1 else 1.0)
 
 
-def people_an_arm(tolerance: float) -> int:
+def z_among(tries: int) -> float:
+    """The half-width, in standard errors, at which the intervals of so many models all hold 95 times in 100."""
+    return NormalDist().inv_cdf(1 - 0.025 / tries)
+
+
+def people_an_arm(tolerance: float, tries: int = 1) -> int:
     """With this many in both arms, the interval of an AUC of 0.5 lies within the tolerance about 99 times in 100."""
-    return math.ceil(((Z + _Z_OF_PASSING) / tolerance) ** 2 / 6)
+    return math.ceil(((z_among(tries) + _Z_OF_PASSING) / tolerance) ** 2 / 6)
+
+
+def ratio_of_means(pairs: Sequence[tuple[float, float]]) -> Estimate | None:
+    """Of the same people's two numbers, by the delta method. None unless the second mean is clearly above zero."""
+    if len(pairs) < 2:
+        return None
+    root, below = math.sqrt(len(pairs)), [second for _, second in pairs]
+    if fmean(below) <= Z * stdev(below) / root:
+        return None
+    ratio = fmean(first for first, _ in pairs) / fmean(below)
+    half = Z * stdev(first - ratio * second for first, second in pairs) / (root * fmean(below))
+    return Estimate(value=ratio, low=ratio - half, high=ratio + half, n=len(pairs))
 
 
 def proportion(hits: int, n: int) -> Estimate:

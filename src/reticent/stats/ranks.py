@@ -12,7 +12,7 @@ from reticent.stats.estimates import Z, unmeasured, wilson
 Scores = Sequence[float]
 
 
-def auc(members: Scores, holdout: Scores) -> Estimate:
+def auc(members: Scores, holdout: Scores, z: float = Z) -> Estimate:
     """The chance that a member outscores a held-out person, with DeLong's interval on the logit scale."""
     m, h = len(members), len(holdout)
     if not m or not h:
@@ -23,11 +23,11 @@ def auc(members: Scores, holdout: Scores) -> Estimate:
     value = float(beats.mean())
     variance = beats.var(ddof=1) / m + beaten.var(ddof=1) / h if min(m, h) > 1 else 0.0
     if variance > 1e-24:
-        half = Z * math.sqrt(variance) / (value * (1 - value))
+        half = z * math.sqrt(variance) / (value * (1 - value))
         low, high = (float(special.expit(special.logit(value) + side * half)) for side in (-1, 1))
     else:
         # Separated or tied arms show no spread; an AUC's variance is at most that of min(m, h) coin flips.
-        low, high = wilson(value, min(m, h))
+        low, high = wilson(value, min(m, h), z)
     return Estimate(value=value, low=low, high=high, n=m + h)
 
 

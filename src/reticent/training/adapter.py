@@ -1,9 +1,10 @@
 """Choosing the weights to train, and saving them so that plain PEFT or transformers loads them."""
 
+import copy
 import shutil
 import tempfile
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,14 +17,15 @@ from reticent.models.loading import Network, loading
 from reticent.runs.files import atomic, write_json, writing
 from reticent.training.methods import METHODS
 from reticent.training.options import TrainingOptions
+from reticent.training.shape import AS_OPTIONS
 
 
 @contextmanager
-def trainable(network: Network, options: TrainingOptions) -> Iterator[Network]:
+def trainable(network: Network, options: TrainingOptions, shape: Mapping[str, Any]) -> Iterator[Network]:
     """The network with the weights to train switched on. One that the caller loaded goes back without an adapter."""
     was = {weight: weight.requires_grad for weight in network.parameters()}
     adds = not options.full and not METHODS[options.method].from_adapter
-    wrapped = _with_lora(network, options) if adds else network
+    wrapped = _with_lora(network, options, shape) if adds else network
     if options.full:
         wrapped.requires_grad_(True)
     elif not adds:
@@ -40,38 +42,47 @@ def trainable(network: Network, options: TrainingOptions) -> Iterator[Network]:
             weight.requires_grad_(required)
 
 
-def _with_lora(network: Network, options: TrainingOptions) -> Network:
+def _with_lora(network: Network, options: TrainingOptions, shape: Mapping[str, Any]) -> Network:
+    chosen = {name: getattr(options, option) for name, option in AS_OPTIONS.items()}
+    # Opacus cannot tell the examples apart in DoRA's own pass through the adapter.
+    plain = {"use_dora": False} if METHODS[options.method].guarantees else {}
     config = peft.LoraConfig(
-        task_type="CAUSAL_LM",
-        r=options.lora_rank,
-        lora_alpha=options.lora_alpha,
-        lora_dropout=options.lora_dropout,
-        target_modules="all-linear",
+        task_type="CAUSAL_LM", **{"target_modules": "all-linear", **shape, **chosen, **plain}
     )
     with torch.random.fork_rng(devices=[]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "fan_in_fan_out")
         torch.manual_seed(options.seed)
-        return peft.get_peft_model(network, config)
+        with loading("the adapter", "make"):
+            return peft.get_peft_model(network, config)
 
 
-def save_model(network: Network, tokenizer: Any, folder: Path, scratch: Path) -> None:
-    """Write a whole model. Its configuration, which makes the folder a model, arrives last."""
+def save_parts(folder: Path, scratch: Path, *parts: Any) -> None:
+    """Write a tokenizer or a whole model. The configuration, which makes the folder a model, arrives last."""
     with writing(folder), tempfile.TemporaryDirectory(dir=scratch) as staged:
         with loading("the model", "save"):
-            network.save_pretrained(staged)
-            tokenizer.save_pretrained(staged)
+            for part in parts:
+                part.save_pretrained(staged)
         for path in sorted(Path(staged).iterdir(), key=lambda path: path.name == "config.json"):
             with atomic(folder / path.name) as partial:
                 shutil.move(path, partial)
 
 
-def save_adapter(network: Network, base_name: str, folder: Path) -> None:
+def with_template(tokenizer: Any, chat_template: str | None) -> Any:
+    """A copy that holds the template of the training, which is the one that the model must be served with."""
+    tokenizer = copy.copy(tokenizer)
+    tokenizer.chat_template = chat_template
+    return tokenizer
+
+
+def save_adapter(network: Network, base_name: str, folder: Path, *, embeddings: bool) -> None:
     """Write the adapter's weights, and then the configuration that makes the folder an adapter."""
     weights = peft.get_peft_model_state_dict(
-        network, adapter_name=network.active_adapter, save_embedding_layers=False
+        network, adapter_name=network.active_adapter, save_embedding_layers=embeddings
     )
     with atomic(folder / "adapter_model.safetensors") as partial:
-        partial.write_bytes(save({name: w.contiguous() for name, w in weights.items()}, {"format": "pt"}))
+        partial.write_bytes(
+            save({name: w.contiguous().clone() for name, w in weights.items()}, {"format": "pt"})
+        )
     config = network.peft_config[network.active_adapter].to_dict()
     config = {name: sorted(value) if isinstance(value, set) else value for name, value in config.items()}
     write_json(

@@ -22,6 +22,8 @@ class Progress:
     losses: list[float] = field(default_factory=list)
     checks: list[Validation] = field(default_factory=list)
     best: dict[str, Tensor] = field(default_factory=dict, repr=False)
+    scale: float = 1.0
+    """By which the adapter was multiplied after the last step. A checkpoint holds it unscaled."""
 
     @property
     def best_check(self) -> int:

@@ -38,6 +38,8 @@ class Mechanism:
     noise_multiplier: float
     clip: float
     expected_units: float
+    normalizes: bool = False
+    """Whether a short gradient is lengthened to `clip` too."""
 
     def epsilon(self, *, steps: int, delta: float) -> float:
         """What `steps` steps spend. The count comes from the checkpoint, so it survives a resume."""
@@ -94,20 +96,26 @@ def poisson_schedule(
         return [replace(e, unit=unit) for unit, e in zip(owners, examples, strict=True) if e], losses.sft
 
     mechanism = Mechanism(
-        sample_rate=rate, noise_multiplier=noise, clip=options.clip, expected_units=rate * len(units)
+        sample_rate=rate,
+        noise_multiplier=noise,
+        clip=options.clip,
+        expected_units=rate * len(units),
+        normalizes=options.recipe == "tuned",
     )
+    every = options.validate_every or (steps if mechanism.normalizes and not options.patience else per_epoch)
     return replace(
-        plain, steps=steps, batch=batch, validate_every=options.validate_every or per_epoch
+        plain, steps=steps, batch=batch, validate_every=every, shrinks=mechanism.normalizes
     ), mechanism
 
 
 def guarantee(mechanism: Mechanism, options: TrainingOptions, steps: int, records: Sequence[Record]) -> Privacy:
     """What was spent, and what lies outside it."""
     outside = [
-        "The counts and content hashes in manifest.json and summary.json. Ship the two adapter files alone.",
+        "The counts and content hashes in manifest.json and summary.json. Leave these out when you ship the adapter.",
         "Other runs on the same people, such as those that chose the learning rate. Their budgets add up.",
         "The held-out people, whose validation loss is reported"
-        + (" and decides when to stop." if options.patience else "."),
+        + (" and decides when to stop." if options.patience else ".")
+        + (" It also sets the adapter's strength." if mechanism.normalizes else ""),
         "An attacker who can break the random number generator, which is seeded secretly but is not cryptographic.",
     ]
     people = len({record.subject or record.text for record in records})
@@ -137,6 +145,8 @@ class PrivateGradients(Gradients):
     ) -> None:
         super().__init__(network, masks, accelerator, budget)
         self._mechanism = mechanism
+        if mechanism.normalizes:
+            self.momentum = 0.0  # Over so few steps, it only lags.
         self._hooks = GradSampleModule(network, loss_reduction="sum", strict=False)
         self._noise = torch.Generator(network.device).manual_seed(secrets.randbits(63))
 
@@ -172,7 +182,8 @@ class PrivateGradients(Gradients):
             )
             if not norms.isfinite().all():
                 raise ModelError("A gradient is no longer a number. Lower --lr, and choose a new --out.")
-            scales = (self._mechanism.clip / (norms + 1e-6)).clamp_(max=1)
+            scales = self._mechanism.clip / (norms + 1e-6)
+            scales = scales if self._mechanism.normalizes else scales.clamp_(max=1)
             for total, gradient in zip(sums, gradients, strict=True):
                 total.view(-1).addmv_(gradient.T, scales)
         for weight, total in zip(self.weights.values(), sums, strict=True):

@@ -18,6 +18,8 @@ _MAX_NORM = 1.0
 class Gradients:
     """The mean over the examples, clipped as a whole."""
 
+    momentum = 0.9
+
     def __init__(self, network: Network, masks: Masks, accelerator: Accelerator, budget: Budget) -> None:
         self.network, self.accelerator, self.budget = network, accelerator, budget
         self.weights: dict[str, Tensor] = {n: p for n, p in network.named_parameters() if p.requires_grad}

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
+from torch import Tensor
 
 from reticent.console import log, progress
 from reticent.errors import ModelError
@@ -20,6 +21,7 @@ from reticent.training.losses import Loss
 from reticent.training.options import TrainingOptions
 
 _WARM_UP = 0.03
+_SCALES = (0.8, 0.65, 0.5, 0.35, 0.2)
 _SECONDS_BETWEEN_CHECKPOINTS = 30
 
 
@@ -32,6 +34,8 @@ class Schedule:
     validation: Sequence[Example]
     validation_loss: Loss
     validate_every: int
+    shrinks: bool = False
+    """Whether the adapter is scaled down at the end, as far as that lowers the validation loss."""
 
 
 def learning_rate(step: int, steps: int, peak: float, decay: str = "cosine") -> float:
@@ -46,24 +50,27 @@ def learning_rate(step: int, steps: int, peak: float, decay: str = "cosine") -> 
 class Loop:
     """Trains a network's trainable weights. Each process takes a share of every batch."""
 
-    def __init__(self, gradients: Gradients, options: TrainingOptions) -> None:
-        self._gradients, self._options = gradients, options
+    def __init__(self, gradients: Gradients, options: TrainingOptions, title: str = "Training") -> None:
+        self._gradients, self._options, self._title = gradients, options, title
         self._network, self._weights, self._accelerator = (
             gradients.network,
             gradients.weights,
             gradients.accelerator,
         )
         self._optimizer = torch.optim.AdamW(
-            self._weights.values(), weight_decay=options.weight_decay, fused=True
+            self._weights.values(),
+            betas=(gradients.momentum, 0.999),
+            weight_decay=options.weight_decay,
+            fused=True,
         )
 
     def run(self, schedule: Schedule, path: Path) -> Progress:
         """Train from the checkpoint at `path`, or from the start, and leave the weights to keep in place."""
         state = checkpoint.restore(path, self._weights, self._optimizer)
-        if state.step:
+        if 0 < state.step < schedule.steps:
             log.info("Resuming at step %d of %d.", state.step, schedule.steps)
         saved = time.monotonic()
-        with progress("Training", schedule.steps, state.step) as advance, closing(self._gradients):
+        with progress(self._title, schedule.steps, state.step) as advance, closing(self._gradients):
             while state.step < schedule.steps and not self._out_of_patience(state):
                 rate = learning_rate(
                     state.step, schedule.steps, self._options.lr or 0.0, self._options.schedule
@@ -82,7 +89,42 @@ class Loop:
         with torch.no_grad():
             for name, best in state.best.items():
                 self._weights[name].copy_(best)
+        if schedule.shrinks and state.checks:
+            self._shrink(schedule, state)
         return state
+
+    def _shrink(self, schedule: Schedule, state: Progress) -> None:
+        """Noise and overfitting both overshoot, so an adapter is often better at part of its strength."""
+        lowest = state.checks[state.best_check if state.best else -1]["loss"]
+        for scale in _SCALES:
+            if (loss := self.validation_loss(schedule, scale)) >= lowest:
+                break
+            lowest, state.scale = loss, scale
+        self._scale(state.scale)
+
+    def _scale(self, scale: float) -> dict[str, Tensor]:
+        """Multiply what LoRA adds to the base, and return the weights as they were."""
+        outer = {name: weight.data for name, weight in self._weights.items() if "lora_B" in name}
+        for name, data in outer.items():
+            self._weights[name].data = data * scale
+        return outer
+
+    def validation_loss(self, schedule: Schedule, scale: float = 1.0) -> float:
+        """The mean over the validation examples, with the adapter at this strength. At 0 it is the base's."""
+        self._network.eval()
+        unscaled = self._scale(scale)
+        try:
+            with torch.no_grad():
+                losses = map_batches(
+                    lambda batch: schedule.validation_loss(self._network, batch).tolist(),
+                    self._gradients.share(schedule.validation),
+                    lambda example: len(example.ids),
+                    self._gradients.budget,
+                )
+        finally:
+            for name, data in unscaled.items():
+                self._weights[name].data = data
+        return self._gradients.total(sum(losses)) / len(schedule.validation)
 
     def step(self, examples: Sequence[Example], loss: Loss, rate: float) -> float | None:
         """One update. Return the mean loss of `examples`, unless it is private."""
@@ -95,17 +137,9 @@ class Loop:
         return mean
 
     def _validate(self, schedule: Schedule, state: Progress) -> None:
-        self._network.eval()
-        with torch.no_grad():
-            losses = map_batches(
-                lambda batch: schedule.validation_loss(self._network, batch).tolist(),
-                self._gradients.share(schedule.validation),
-                lambda example: len(example.ids),
-                self._gradients.budget,
-            )
-        loss = self._gradients.total(sum(losses)) / len(schedule.validation)
+        loss = self.validation_loss(schedule)
         state.checks.append({"step": state.step, "loss": loss})
-        log.info("Step %d of %d: validation loss %.3f.", state.step, schedule.steps, loss)
+        log.info("%s, step %d of %d: validation loss %.3f.", self._title, state.step, schedule.steps, loss)
         if self._options.patience and state.best_check == len(state.checks) - 1:
             state.best = {name: weight.detach().to("cpu", copy=True) for name, weight in self._weights.items()}
 

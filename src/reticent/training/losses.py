@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -12,6 +13,8 @@ from reticent.models.loading import Network
 from reticent.training.examples import Example
 
 Loss = Callable[[Network, Sequence[Example]], Tensor]
+
+_FLOOR = -2.0
 
 
 def _logits(network: Network, examples: Sequence[Example]) -> Tensor:
@@ -41,13 +44,24 @@ def undial(student: Tensor, teacher: Tensor, truth: Tensor, gamma: float) -> Ten
     return cross_entropy(student, lowered.softmax(1), reduction="none")
 
 
+def distil(student: Tensor, teacher: Tensor, truth: Tensor, discount: float) -> Tensor:
+    """Cross-entropy to the teacher, plus `discount` times how much likelier the student finds the true token.
+
+    A record's true tokens also reach the student through the teachers that saw it, by way of other people's records.
+    The second term takes that back. It ends at a floor, since it would otherwise have no minimum.
+    """
+    own, taught = student.log_softmax(1), teacher.log_softmax(1)
+    ahead = (own.gather(1, truth[:, None]) - taught.gather(1, truth[:, None]))[:, 0]
+    return discount * ahead.clamp(min=_FLOOR) - (taught.exp() * own).sum(1)
+
+
 def dpo(policy: Tensor, reference: Tensor, beta: float) -> Tensor:
     """Each argument is log p(chosen) - log p(rejected), for each pair."""
     return -logsigmoid(beta * (policy - reference))
 
 
 class Frozen:
-    """The model as it was at the start. Only its trainable weights are copied, never the base."""
+    """The model as it is now. Only its trainable weights are copied, never the base."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
@@ -67,13 +81,25 @@ class Frozen:
                 weight.data = data
             self._network.train(training)
 
+    def restore(self) -> None:
+        """Give the network these weights again."""
+        with torch.no_grad():
+            for weight, start in zip(self._weights, self._start, strict=True):
+                weight.copy_(start)
+
     def undial(self, gamma: float) -> Loss:
         """UnDial's loss, with this model as the teacher."""
+        return self._teaching(partial(undial, gamma=gamma))
 
+    def distil(self, discount: float) -> Loss:
+        """The student's loss, with this model as the teacher."""
+        return self._teaching(partial(distil, discount=discount))
+
+    def _teaching(self, formula: Callable[[Tensor, Tensor, Tensor], Tensor]) -> Loss:
         def loss(network: Network, examples: Sequence[Example]) -> Tensor:
             with self._in_place() as teacher:
                 taught = _logits(teacher, examples)
-            losses = undial(_logits(network, examples), taught, _truth(network, examples), gamma)
+            losses = formula(_logits(network, examples), taught, _truth(network, examples))
             return _each(losses, examples, torch.mean)
 
         return loss

@@ -1,11 +1,13 @@
 """The options of `train`."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from reticent.errors import InputError, flag
 from reticent.options import Kinds, Many, Positive, SeedOptions, key_of
+from reticent.records import Record
 from reticent.training.methods import METHODS
 from reticent.training.protections import PROTECTIONS, Protection
 
@@ -49,20 +51,21 @@ class TrainingOptions(SeedOptions):
     """The settings that decide a training run's result."""
 
     method: MethodName = "sft"
-    """sft is supervised fine-tuning; dp adds differential privacy; regularize alternates it with unlearning;
-    unlearn and dpo suppress PII in an existing adapter."""
+    """sft is supervised fine-tuning; distil learns each record from a teacher that never saw its person; dp adds
+    differential privacy; regularize alternates fine-tuning with unlearning; unlearn and dpo suppress PII in an
+    existing adapter."""
     preset: Literal["szep-financial", "szep-pathology", "szep-discharge", "private-summaries"] | None = None
     """A paper's settings, which other options override. private-summaries tunes a model to follow the
     privacy prompts of summarize."""
     protect: ProtectionName | None = None
     """surrogate gives every PII value a fresh stand-in each epoch; mask leaves PII out of the loss
-    (default: surrogate for sft, otherwise none)."""
+    (default: surrogate for sft and distil, otherwise none)."""
     loss_on: Literal["target", "all"] | None = None
     """Which tokens to learn (default: target where records have targets, otherwise all)."""
     epochs: Positive = 3
     """Passes over the training records."""
     lr: Annotated[float, Field(gt=0)] | None = None
-    """Peak learning rate, after 3% of the steps (default: 2e-4; dp 1e-3; unlearn 1e-5; dpo 3e-6)."""
+    """Peak learning rate, after 3% of the steps (default: 2e-4; dp by --recipe; unlearn 1e-5; dpo 3e-6)."""
     schedule: Literal["cosine", "linear"] = "cosine"
     """How the learning rate decays."""
     batch_size: Positive = 8
@@ -90,6 +93,15 @@ class TrainingOptions(SeedOptions):
     (default: 3 for sft and regularize, otherwise 0)."""
     gradient_checkpointing: bool = False
     """Recompute activations to save memory."""
+    folds: Annotated[int, Field(ge=2, le=16)] = 4
+    """distil: the groups of people, each with a teacher that learns all the others. More cost time, and keep more of
+    the task."""
+    discount: Annotated[float, Field(ge=0, le=0.5)] = 0.15
+    """distil: how much is taken off each record's true tokens. Too little leaves the people in the data more familiar
+    than strangers, and too much makes them less so."""
+    recipe: Literal["tuned", "plain"] | None = None
+    """dp: tuned trains few weights, and derives --batch-size, --epochs and --lr from the number of people and the
+    model; plain is DP-SGD on all of LoRA (default: tuned, unless --lr, --clip or a preset is given)."""
     epsilon: Annotated[float, Field(gt=0, le=100)] = 6.0
     """dp: the privacy budget."""
     delta: Annotated[float, Field(gt=0, lt=1)] = 1e-5
@@ -154,15 +166,15 @@ class TrainingOptions(SeedOptions):
         """What `protect` names. There is none until the options are settled."""
         return PROTECTIONS[self.protect or "none"]
 
-    def settled(self, has_targets: bool) -> Self:
-        """With the defaults that depend on the method and the records."""
+    def settled(self, records: Sequence[Record]) -> Self:
+        """With the defaults that depend on the method and the training records."""
         method = METHODS[self.method]
-        defaults = {
+        usual = {
             "protect": method.protect,
-            "loss_on": "target" if has_targets else "all",
+            "loss_on": "target" if any(record.target for record in records) else "all",
             "lr": method.learning_rate,
             "patience": method.patience,
         }
-        return self.model_copy(
-            update={name: value for name, value in defaults.items() if getattr(self, name) is None}
-        )
+        defaults = usual | method.defaults(self, records)
+        given = {name for name in self.model_fields_set if getattr(self, name) is not None}
+        return self.model_copy(update={name: value for name, value in defaults.items() if name not in given})

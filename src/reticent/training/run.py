@@ -1,8 +1,9 @@
 """A training run, from located records to a saved adapter."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from accelerate import Accelerator
 
@@ -15,7 +16,7 @@ from reticent.records import Record
 from reticent.runs.team import Team
 from reticent.schemas.training import Parameters, TrainFigures
 from reticent.tables.arms import Arms
-from reticent.training.adapter import save_adapter, save_model, trainable
+from reticent.training.adapter import save_adapter, save_parts, trainable, with_template
 from reticent.training.bench import Bench
 from reticent.training.dropout import Masks
 from reticent.training.examples import Encoder
@@ -25,7 +26,7 @@ from reticent.training.options import TrainingOptions
 from reticent.training.sft import sft_schedule, usable_records
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Job:
     """What to train, on what, and where the adapter and the checkpoint go."""
 
@@ -39,6 +40,11 @@ class Job:
     batch_tokens: int | None
     out: Path
     checkpoint: Path
+    private: Path
+    """For what a method makes along the way."""
+    shape: Mapping[str, Any]
+    resized: bool
+    """Whether the base's embeddings grew for the tokenizer, so that an adapter must hold them."""
 
 
 def run_training(job: Job) -> TrainFigures:
@@ -54,7 +60,7 @@ def run_training(job: Job) -> TrainFigures:
         log.warning("%s", warning)
     Team().join()
     accelerator = Accelerator(cpu=job.network.device.type == "cpu", device_placement=False)
-    with trainable(job.network, options) as network:
+    with trainable(job.network, options, job.shape) as network:
         chosen = METHODS[options.method]
         bench = Bench(
             records=records,
@@ -65,16 +71,18 @@ def run_training(job: Job) -> TrainFigures:
             masks=Masks(network, options.lora_dropout if chosen.uses_dropout else 0.0, options.seed),
             accelerator=accelerator,
             budget=Budget.for_device(network.device, job.batch_tokens),
-            private=job.checkpoint.parent,
+            private=job.private,
         )
         method = chosen(bench)
         schedule = method.schedule()
-        state = Loop(method.gradients(), options).run(schedule, job.checkpoint)
+        loop = Loop(method.gradients(), options)
+        state = loop.run(schedule, job.checkpoint)
+        doubts = method.finish(loop)
         privacy, parameters = method.privacy(state.step), _parameters(network, options.full)
-        if accelerator.is_main_process and options.full:
-            save_model(network, job.tokens.tokenizer, job.out, bench.private)
-        elif accelerator.is_main_process:
-            save_adapter(network, job.base_name, job.out)
+        if accelerator.is_main_process:
+            _save(job, network)
+    for doubt in doubts:
+        log.warning("%s", doubt)
     return {
         "privacy": privacy,
         "parameters": parameters,
@@ -89,10 +97,20 @@ def run_training(job: Job) -> TrainFigures:
         "steps": state.step,
         "stopped_early": state.step < schedule.steps,
         "kept_step": state.checks[state.best_check]["step"] if state.best else state.step,
+        "scale": state.scale,
         "training_loss": [round(loss, 5) for loss in state.losses],
         "validation": state.checks,
-        "warnings": [*job.arms.warnings, *warnings],
+        "warnings": [*job.arms.warnings, *warnings, *doubts],
     }
+
+
+def _save(job: Job, network: Network) -> None:
+    tokenizer = with_template(job.tokens.tokenizer, job.layout.chat_template)
+    if job.options.full:
+        save_parts(job.out, job.checkpoint.parent, network, tokenizer)
+    else:
+        save_parts(job.out, job.checkpoint.parent, tokenizer)
+        save_adapter(network, job.base_name, job.out, embeddings=job.resized)
 
 
 def _parameters(network: Network, full: bool) -> Parameters:
@@ -106,7 +124,7 @@ def _parameters(network: Network, full: bool) -> Parameters:
 
 def _warnings(job: Job, unusable: int, shortened: int, validated: bool) -> list[str]:
     members, protection = job.arms.members, job.options.protection
-    warnings = []
+    warnings = METHODS[job.options.method].warnings(job.options, members)
     if METHODS[job.options.method].forgets:
         warnings.append(
             "This method suppresses identifiers; it erases nobody. For that, use --exclude-subjects."

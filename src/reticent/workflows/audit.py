@@ -12,6 +12,7 @@ from reticent.memorization.canaries import canary_arms, canary_figures
 from reticent.memorization.evidence import Evidence, Role
 from reticent.memorization.figures import value_rows
 from reticent.memorization.inquiry import Inquiry
+from reticent.memorization.likelihood import held_out_gains
 from reticent.memorization.options import JudgingOptions, ProbingOptions
 from reticent.memorization.probes import make_plan
 from reticent.memorization.provenance import History, history_of, mismatches
@@ -24,7 +25,7 @@ from reticent.models.source import find_folder
 from reticent.pii.detection.finder import Finder
 from reticent.prompts.layout import Layout
 from reticent.runs.files import write_json, write_json_lines, write_text
-from reticent.runs.folder import FINDINGS, NEAR_COPIES, RunFolder, new_manifest, open_run
+from reticent.runs.folder import FINDINGS, GAINS, NEAR_COPIES, RunFolder, new_manifest, open_run
 from reticent.runs.hashes import hash_records, hash_values
 from reticent.runs.team import Team
 from reticent.schemas.audit import AuditSummary
@@ -125,6 +126,7 @@ def _judge(
     write_json(folder.private / "people.json", exposure.private_people(), private=True)
     write_json_lines(folder.private / "members.jsonl", exposure.members(), private=True)
     write_json(folder.private / "values.json", {"values": value_rows(results)}, private=True)
+    write_json(folder.private / GAINS, held_out_gains(people.plan, people.evidence), private=True)
     write_json_lines(folder.path / FINDINGS, exposure.findings(reveal), private=reveal)
     return conclude(folder, summary, reveal=reveal)
 

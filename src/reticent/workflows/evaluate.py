@@ -32,7 +32,9 @@ _RECORDS_AT_ONCE = 128
 Answer = Callable[[list[Record]], list[str | None]]
 
 
-def run_evaluate(data: Data, settings: EvaluateOptions, *, model: AnyModel, out: StrPath) -> EvaluateSummary:
+def run_evaluate(
+    data: Data, settings: EvaluateOptions, *, model: AnyModel, out: StrPath, base: str | None = None
+) -> EvaluateSummary:
     """Ask the model for whatever outputs the run folder `out` lacks, and score them all."""
     read = list(read_records(data, settings))
     chosen = [record for record in read if record.held_out] or read
@@ -45,7 +47,7 @@ def run_evaluate(data: Data, settings: EvaluateOptions, *, model: AnyModel, out:
     # No token is shorter than a byte, and few texts have fewer than two bytes to a token.
     longest = max(len(record.content("target").encode()) for record in records)
     decoding = Decoding(settings.max_new_tokens or min(longest, 16 + math.ceil(longest / 2)) + 2, schema=schema)
-    opened, layout, answer = _open(model, settings, decoding)
+    opened, layout, answer = _open(model, base, settings, decoding)
     hashes = {
         "data": hash_records(records),
         "model": opened.fingerprint(),
@@ -99,16 +101,16 @@ def _schema(records: Sequence[Record], options: EvaluateOptions) -> Schema | Non
 
 
 def _open(
-    model: AnyModel, options: EvaluateOptions, decoding: Decoding
+    model: AnyModel, base: str | None, options: EvaluateOptions, decoding: Decoding
 ) -> tuple[Model | Writer, Layout, Answer]:
     """A local language model continues its training prompt. Any other model is asked in a chat."""
-    if is_served(model) or (is_name(model) and find_source(model, options).is_encoder_decoder):
+    if is_served(model) or (is_name(model) and find_source(model, options, base).is_encoder_decoder):
         writer, layout = (
             open_writer(model, options, AS_THEY_ARE),
             Layout.resolve(options, None, None),
         )
         return writer, layout, lambda chunk: _replies(writer, layout, chunk, decoding)
-    opened = open_model(model, None, options)
+    opened = open_model(model, base, options)
     layout = opened.layout(options)
     return opened.model, layout, lambda chunk: _continuations(opened, layout, chunk, decoding)
 

@@ -6,9 +6,9 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from reticent.corpora.options import PlantOptions, SectionOptions
-from reticent.memorization.options import AuditSettings
+from reticent.memorization.options import USUAL_TOLERANCE, AuditSettings, Tolerance
 from reticent.models.options import ModelOptions, ServerOptions
-from reticent.options import Many, Positive, RevealOptions, SeedOptions
+from reticent.options import Many, Positive, RevealOptions, SeedOptions, one_or_many
 from reticent.pii.options import DetectorOptions, DomainOptions
 from reticent.prompts.layout import PromptOptions
 from reticent.quality.options import BertScoreOptions, TaskOptions
@@ -61,6 +61,45 @@ class AuditOptions(ArmOptions, PromptOptions, RevealOptions, AuditSettings):
 
 class TrainOptions(ArmOptions, PromptOptions, WordingOptions, TrainingOptions):
     """For `train`."""
+
+    like: Annotated[str, BeforeValidator(_as_text)] | None = None
+    """An adapter that the new one is to replace. It gives the rank, target modules, tokenizer and chat template, and
+    none of its weights."""
+
+
+class FixingOptions(SeedOptions):
+    """The settings that decide what `fix` tries, and what passes."""
+
+    defence: Annotated[tuple[Literal["stand-ins", "distil", "dp"], ...], BeforeValidator(one_or_many)] = ()
+    """Try just these, and all of them (default: in this order, until one passes and keeps 70% of what the original
+    learned). Repeatable."""
+    tolerance: Tolerance = USUAL_TOLERANCE
+    """A pass needs every signal's AUC, with its whole interval, within this of 0.5."""
+    task: Literal["classify", "extract", "generate"] | None = None
+    """How quality is measured, as in evaluate (default: by what the targets look like)."""
+    lr: Annotated[float, Field(gt=0)] | None = None
+    """Peak learning rate, but for dp (default: the adapter's own if Reticent trained it, or else the best of three on
+    a sample)."""
+    epochs: Positive | None = None
+    """Passes over the records, but for dp (default: the adapter's own, or 3)."""
+    batch_size: Positive | None = None
+    """Examples in one step, but for dp (default: the adapter's own, or 8)."""
+    loss_on: Literal["target", "all"] | None = None
+    """Which tokens to learn (default: the adapter's own, or else the targets if there are any)."""
+    max_tokens: Annotated[int, Field(ge=16)] | None = None
+    """Longest sequence (default: the adapter's own, or 2048)."""
+    folds: Annotated[int, Field(ge=2, le=16)] = TrainingOptions.model_fields["folds"].default
+    """distil: the teachers. More cost time, and keep more of the task."""
+    epsilon: Annotated[float, Field(gt=0, le=100)] = TrainingOptions.model_fields["epsilon"].default
+    """dp: the privacy budget."""
+    swaps: Annotated[int, Field(ge=1, le=64)] = AuditSettings.model_fields["swaps"].default
+    """Other people's identifiers that each audit's link signal puts into a record."""
+    max_probes: Positive | None = None
+    """Attack at most this many values in each audit. The signals still score all."""
+
+
+class FixOptions(ArmOptions, PromptOptions, FixingOptions):
+    """For `fix`."""
 
 
 class EvaluateOptions(TableOptions, ServerOptions, PromptOptions, BertScoreOptions, TaskOptions):

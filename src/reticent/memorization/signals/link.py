@@ -39,6 +39,7 @@ class Link(Signal):
 
     name = "link"
     title = "Their name with their story"
+    of_marked_values = True
     shows = "link"
     finding = "It ties people to their own story: a record gets likelier under its true name than under others."
     tests = ("rank",)  # The score is bounded, so it has no tail in which a few people could stand out.

@@ -9,6 +9,7 @@ class Values(Signal):
 
     name = "values"
     title = "Their names, numbers and dates"
+    of_marked_values = True
     shows = "identifiers"
     finding = "It knows the names, numbers or dates of people it was trained on better than those of others."
 

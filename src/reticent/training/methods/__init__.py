@@ -1,5 +1,6 @@
 """The training methods. `METHODS` lists them, and all else reads it. Importing them does not load torch."""
 
+from reticent.training.methods.distil import Distil
 from reticent.training.methods.dp import Dp
 from reticent.training.methods.dpo import Dpo
 from reticent.training.methods.interface import Method
@@ -11,6 +12,7 @@ __all__ = ["METHODS", "Method"]
 
 METHODS: dict[str, type[Method]] = {
     "sft": Sft,
+    "distil": Distil,
     "dp": Dp,
     "regularize": Regularize,
     "unlearn": Unlearn,

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from reticent.records import Record
     from reticent.schemas.common import Privacy
     from reticent.training.bench import Bench
     from reticent.training.gradients import Gradients
-    from reticent.training.loop import Schedule
+    from reticent.training.loop import Loop, Schedule
     from reticent.training.options import TrainingOptions
 
 NEW_ADAPTER = ("lora_rank", "lora_alpha")
@@ -38,6 +41,8 @@ class Method(ABC):
     """Whether it ends in a guarantee, which `privacy` states."""
     uses_dropout: ClassVar[bool] = True
     """Whether `--lora-dropout` applies."""
+    leaves: ClassVar[str] = "The model can still show who was in the data, and write out their words."
+    """What it does not protect, as a sentence."""
 
     def __init__(self, bench: Bench) -> None:
         self.bench, self.options = bench, bench.encoder.options
@@ -49,6 +54,16 @@ class Method(ABC):
             return f"--method {options.method} must see the true values, so it needs --protect none."
         return None
 
+    @classmethod
+    def defaults(cls, options: TrainingOptions, records: Sequence[Record]) -> dict[str, Any]:
+        """Those that follow from the training records."""
+        return {}
+
+    @classmethod
+    def warnings(cls, options: TrainingOptions, records: Sequence[Record]) -> list[str]:
+        """What the user should know before the training starts."""
+        return []
+
     @abstractmethod
     def schedule(self) -> Schedule:
         """The examples and the loss of each step. Called once, before a checkpoint changes the weights."""
@@ -58,6 +73,10 @@ class Method(ABC):
         from reticent.training.gradients import Gradients
 
         return Gradients(*self.bench.machinery)
+
+    def finish(self, loop: Loop) -> list[str]:
+        """Leave the weights as they are to be saved, and return any warnings about the result."""
+        return []
 
     def privacy(self, steps: int) -> Privacy | None:
         """The guarantee after so many steps."""

@@ -11,6 +11,10 @@ class Protection:
 
     protects: ClassVar[bool] = True
     """Whether it acts on the marked spans, and so needs some."""
+    replaces: ClassVar[bool] = False
+    """Whether the model never reads a marked value."""
+    leaves: ClassVar[str] = "What is not marked or detected is not protected."
+    """What it does not protect, as a sentence."""
     on_targets: ClassVar[str] = ""
     """What becomes of the PII in a target, as a sentence for the warning that there is some."""
 

@@ -9,6 +9,7 @@ from reticent.training.protections.interface import Protection
 class Masking(Protection):
     """PII stays in the input, and leaves the loss."""
 
+    leaves = "Masking covers only the values that are marked or detected, and the model still reads them."
     on_targets = "They are left out of the loss."
 
     def out_of_loss(self, record: Record) -> Iterable[Span]:

@@ -1,0 +1,1 @@
+"""`fix`: from a leaking adapter to one that passes."""

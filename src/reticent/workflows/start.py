@@ -1,0 +1,98 @@
+"""The model that a training starts from, and the set-up that its result must have."""
+
+from pathlib import Path
+from typing import Any
+
+from reticent.errors import InputError
+from reticent.models.opening import Trainable, is_name, training_manifest, unpack_loaded
+from reticent.models.servers import is_served
+from reticent.models.source import find_source
+from reticent.prompts.layout import Layout
+from reticent.runs.hashes import hash_files, hash_values
+from reticent.training.methods import METHODS
+from reticent.training.shape import AS_OPTIONS, shape_of
+from reticent.workflows.options import TrainOptions
+
+
+class Start:
+    """Its weights load only when training is needed."""
+
+    def __init__(self, model: Trainable, options: TrainOptions) -> None:
+        if is_served(model):
+            raise InputError("A served model cannot be trained here. Pass a hub name or a folder as --model.")
+        self._options = options.model_copy(update={"dtype": "float32"}) if options.full else options
+        self._source = source = find_source(model, options) if is_name(model) else None
+
+        from reticent.models.loading import hash_weights, tokenizer_of
+        from reticent.models.tokens import Tokens
+
+        self.training = training_manifest(source) if source else {}
+        if source:
+            tokenizer, name = tokenizer_of(source, options), (source.base or source).name
+            self.fingerprint, is_adapter = hash_files(source.files()), source.base is not None
+        else:
+            self._network, tokenizer = unpack_loaded(model, options)
+            name, self.fingerprint = self._network.name_or_path, hash_weights(self._network)
+            is_adapter = hasattr(self._network, "peft_config")
+            if options.quantize and not getattr(self._network, "is_loaded_in_4bit", False):
+                raise InputError(
+                    "A model that is loaded cannot be quantized any more. Pass its name or folder."
+                )
+        _refuse_wrong_start(options, is_adapter)
+        like = find_source(options.like, options, name if source else None) if options.like else None
+        self.shape = shape_of(like) if like else {}
+        self._pattern = training_manifest(like) if like else self.training
+        self.base_name = (
+            str(Path(name).expanduser().resolve()) if name and Path(name).expanduser().is_dir() else name
+        )
+        self.tokens = Tokens(tokenizer_of(like, options) if like else tokenizer)
+        self.set_up = hash_values([self.shape, self.tokens.tokenizer.get_vocab()]) if like else None
+
+    def settle(self, options: TrainOptions) -> TrainOptions:
+        """With the defaults that come from the adapter to go on from, or to replace."""
+        own = {option: self.shape[name] for name, option in AS_OPTIONS.items() if name in self.shape}
+        own = {name: value for name, value in own.items() if name not in options.model_fields_set}
+        quantized = options.quantize or bool(self._pattern.get("settings", {}).get("quantize"))
+        return options.model_copy(update=own | {"quantize": quantized})
+
+    def layout(self, options: TrainOptions) -> Layout:
+        """The prompt from the options, or else from that adapter."""
+        stored = Layout(**self._pattern["layout"]) if self._pattern else None
+        return Layout.resolve(options, stored, self.tokens.chat_template)
+
+    @property
+    def resized(self) -> bool:
+        """Whether the tokenizer has tokens for which the base has no embedding."""
+        from reticent.models.loading import load_config
+
+        config = load_config(self._source, self._options) if self._source else self._network.config
+        return bool(len(self.tokens.tokenizer) > config.get_text_config().vocab_size)
+
+    def load(self, *, quantize: bool) -> Any:
+        """The network."""
+        from reticent.models.loading import load_network
+
+        if self._source:
+            return load_network(self._source, self._options, len(self.tokens.tokenizer), quantize=quantize)
+        if self.resized:
+            raise InputError(
+                "The tokenizer has more tokens than the loaded model. Pass the model's name or folder."
+            )
+        return self._network
+
+
+def _refuse_wrong_start(options: TrainOptions, is_adapter: bool) -> None:
+    from_adapter = METHODS[options.method].from_adapter
+    if is_adapter and not from_adapter:
+        raise InputError(
+            "This is an adapter, and more training would not remove what it has learned. "
+            "Pass its base model as --model, or pass it to `reticent fix`."
+        )
+    if not is_adapter and from_adapter:
+        raise InputError(
+            f"--method {options.method} starts from a fine-tune. Pass its adapter's folder as --model."
+        )
+    if options.like and from_adapter:
+        raise InputError(
+            f"--like does nothing with --method {options.method}, which keeps its adapter's set-up."
+        )
