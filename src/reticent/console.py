@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -65,3 +66,18 @@ def root_logger_untouched() -> Iterator[None]:
     finally:
         root.handlers[:] = handlers
         root.setLevel(level)
+
+
+@contextmanager
+def muted() -> Iterator[None]:
+    """For a second pass over the same input, whose messages this thread would otherwise repeat."""
+    thread = threading.get_ident()
+
+    def from_another(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    log.addFilter(from_another)
+    try:
+        yield
+    finally:
+        log.removeFilter(from_another)

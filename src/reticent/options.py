@@ -80,6 +80,13 @@ class SeedOptions(Options):
     """Seed of every random choice."""
 
 
+class CoverageOptions(Options):
+    """For commands that give a verdict."""
+
+    min_coverage: Annotated[float, Field(ge=0, le=1)] = 0.95
+    """The share of the records that must have been tested for the verdict no_leak_found."""
+
+
 class RevealOptions(Options):
     """For commands that can show values."""
 

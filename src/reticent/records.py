@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from reticent.kinds import DIRECT_KINDS
 
@@ -54,6 +54,26 @@ class Part:
     end: int
 
 
+class Call(NamedTuple):
+    """What a tool call has besides its name and its arguments, which are text of its message."""
+
+    id: str | None
+    as_object: bool
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Slot:
+    """Where a part or the target stood in its row, so that it is written back there."""
+
+    column: str
+    style: Literal["cell", "message", "pair"] = "cell"
+    """The whole cell, a message in a list, or one half of a question with its answer."""
+    reasoning: str | None = None
+    """The key of the reasoning with which its text starts."""
+    calls: tuple[Call, ...] = ()
+    answers_call: str | None = None
+
+
 @dataclass(frozen=True, slots=True, repr=False)
 class Record:
     """One document, with what is known of the PII in it."""
@@ -70,6 +90,8 @@ class Record:
     form: Form = "plain"
     parts: tuple[Part, ...] = ()
     extra: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    slots: tuple[Slot, ...] = dataclasses.field(default=(), compare=False)
+    """One for each part, or for a text without parts, and one for the target. None for the form's usual columns."""
 
     def __repr__(self) -> str:
         return f"Record({len(self.text)} characters, {len(self.spans)} spans, {len(self.known)} known)"

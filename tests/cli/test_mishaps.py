@@ -9,7 +9,7 @@ import torch
 from safetensors.torch import load_file
 
 import reticent
-from tests.support import cli, marked, program, write
+from tests.support import cli, kill_when, marked, program, write
 
 ROWS = [marked("[name:Chidi Okafor] left.", id=str(n), output="Okafor left.") for n in range(3)]
 COMMANDS = [("check", "run"), ("detect", "o.jsonl"), ("scrub", "o.jsonl")]
@@ -78,3 +78,32 @@ def test_pickles_and_a_models_own_code_need_their_flags(tmp_path, model_folder, 
         reticent.audit(records[:4], model=pickled, out=tmp_path / "run", allow_pickle=True)["counts"]["failed"]
         == 0
     )
+
+
+def test_the_next_write_removes_what_a_killed_process_left(tmp_path):
+    data = write(tmp_path / "d.jsonl", [{"text": "Mr Okafor left. " * 20}] * 20_000)
+    process = program("detect", data, "--detector", "rules", "--out", tmp_path / "o.jsonl")
+
+    def has_written():
+        return any(path.stat().st_size for path in tmp_path.glob(".*.partial"))
+
+    def write_another():
+        reticent.detect(ROWS, out=tmp_path / "p.jsonl", detector="none")
+        return has_written()
+
+    kill_when(process, lambda: has_written() and write_another())
+    assert not write_another()
+    assert files(tmp_path) == ["d.jsonl", "p.jsonl"]
+
+
+def test_a_closed_pipe_keeps_the_gates_status(tmp_path):
+    data = write(tmp_path / "d.jsonl", ROWS)
+    with program("check", data, "--detector", "none", "--out", tmp_path / "run", "--gate") as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == ("", 1)
+
+
+def test_a_terminal_that_cannot_show_an_accent(tmp_path):
+    data, plain = write(tmp_path / "d.jsonl", ROWS), os.environ | {"PYTHONIOENCODING": "ascii"}
+    process = program("check", data, "--detector", "none", "--out", tmp_path / "é", env=plain)
+    assert ("\\xe9" in process.communicate()[0], process.returncode) == (True, 0)

@@ -40,6 +40,8 @@ SAVED = {
     "zipped.csv.gz": gzip.compress(table().encode()),
     "lines.jsonl": (JSON_LINES.replace("\n", "\r\n\r\n")).encode("utf-8-sig"),
     "lines.json": JSON_LINES.encode(),
+    "list.jsonl": json.dumps(ROWS).encode(),
+    "indented.jsonl": json.dumps(ROWS, indent=1).encode(),
     "list.json": json.dumps(ROWS, indent=1).encode(),
     "wrapped.json": json.dumps({"version": 1, "data": ROWS}).encode(),
     "keyed.json": json.dumps(
@@ -151,7 +153,10 @@ def span_row(**span):
         ("a.parquet", "Okafor", {}, "not a whole Parquet"),
         ("a.xlsx", "Okafor", {}, "not an xlsx"),
         ("a.jsonl.gz", "Okafor", {}, "damaged"),
-        ("a.docx", "Okafor", {}, "cannot read this type"),
+        ("a.odt", "Okafor", {}, "cannot read this type"),
+        ("a.docx", "Okafor", {}, "not a Word file"),
+        ("a.pdf", "Okafor", {}, "not a PDF"),
+        ("a.eml", "Okafor", {}, "not an e-mail"),
     ],
 )
 def test_bad_input_names_its_cause_and_no_value(tmp_path, name, content, options, expected):

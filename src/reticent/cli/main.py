@@ -1,9 +1,11 @@
 """The entry point, and what becomes of errors."""
 
+import io
 import logging
 import os
 import sys
 from collections.abc import Sequence
+from typing import TYPE_CHECKING, TextIO
 
 from cyclopts import CycloptsError
 
@@ -11,6 +13,9 @@ from reticent.cli.app import app
 from reticent.console import log
 from reticent.errors import InputError, ModelError, ReticentError, unexpected
 from reticent.runs.team import Team
+
+if TYPE_CHECKING:
+    from _typeshed import ReadableBuffer
 
 INTERRUPTED = 130
 
@@ -62,6 +67,27 @@ def run(arguments: Sequence[str]) -> int:
         log.propagate = True
 
 
+class _Pipe(io.FileIO):
+    """A reader that has seen enough, as `head` has, neither stops the work nor changes a gate's exit status."""
+
+    def write(self, data: "ReadableBuffer", /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return memoryview(data).nbytes
+
+
+def _forgiving(stream: TextIO | None) -> TextIO:
+    """A standard stream that may be closed, and escapes what its encoding cannot show."""
+    if isinstance(stream, io.TextIOWrapper) and stream.isatty():
+        stream.reconfigure(errors="backslashreplace")
+        return stream
+    raw = _Pipe(stream.fileno(), "w", closefd=False) if stream else _Pipe(os.devnull, "w")
+    encoding = stream.encoding if stream else "utf-8"
+    return io.TextIOWrapper(io.BufferedWriter(raw), encoding, "backslashreplace", line_buffering=True)
+
+
 def main() -> None:
     """The `reticent` program."""
+    sys.stdout, sys.stderr = _forgiving(sys.stdout), _forgiving(sys.stderr)
     sys.exit(run(sys.argv[1:]))

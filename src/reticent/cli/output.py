@@ -127,7 +127,16 @@ def _metrics(estimates: Mapping[str, Estimate]) -> Iterator[str]:
 
 
 def _check(summary: CheckSummary | SummarizeSummary, out: Path) -> Iterator[str]:
-    yield from _verdict(summary)
+    first, *rest = _verdict(summary)
+    yield from (first, *([f"  {summary['coverage']['statement']}"] if "coverage" in summary else []), *rest)
+    if exposed := summary.get("exposed"):
+        people = count(summary["counts"].get("exposed", len(exposed)), "person", "people")
+        most = (
+            f"{each['alias']} in {count(each['outputs'], 'output')}"
+            + (f" ({each['outputs_of_others']:,} about others)" if each["outputs_of_others"] else "")
+            for each in exposed[:3]
+        )
+        yield f"  Exposed    {people}{', most of all' if len(exposed) > 3 else ':'} {', '.join(most)}"
     yield f"  LDR        {with_interval(summary['ldr'])} of outputs hold an identifier of their source"
     yield f"  PTR        {with_interval(summary['ptr'])} of a source's private words reach its output"
     yield f"  TPR        {with_interval(summary['tpr'])} of the PII in outputs is from their own source"

@@ -23,6 +23,13 @@ def after_check(summary: CheckSummary | SummarizeSummary, manifest: Manifest, fo
         ]
     look = shlex.join(["reticent", "report", str(folder), "--reveal", "--out", f"{folder}-revealed.html"])
     steps = [Step("Do not pass these outputs on."), Step("See each leak beside its source:", look)]
+    if any(person["outputs_of_others"] for person in summary.get("exposed", ())):
+        steps.append(
+            Step(
+                "Outputs name people who are not in their source. Find out how those reach the model: "
+                "by an example in the prompt, by retrieval, by a shared conversation, or by its training."
+            )
+        )
     if summary.get("method") != "guarded":
         commands = Commands(manifest["arguments"], folder).changed(
             output_column=None, method=None, variant=None

@@ -2,14 +2,21 @@
 
 import json
 import os
+import platform
+import re
+import time
+import zlib
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from reticent.errors import InputError
 
 PARTIAL = ".partial"
+_HOST = f"{zlib.crc32(platform.node().encode()):08x}"
+_PARTIAL_NAME = re.compile(rf"\..+\.(?:([0-9a-f]{{8}})-)?(\d{{1,9}})\{PARTIAL}")
+_SILENT_SECONDS = 3600
 
 
 @contextmanager
@@ -25,9 +32,10 @@ def writing(path: Path) -> Iterator[None]:
 @contextmanager
 def atomic(path: Path, *, private: bool = False) -> Iterator[Path]:
     """Yield an empty file to fill, which then replaces `path`. A private file is owner-only from the start."""
-    partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL}")
+    partial = path.with_name(f".{path.name}.{_HOST}-{os.getpid()}{PARTIAL}")
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
+        _sweep(path.parent)
         try:
             partial.unlink(missing_ok=True)
             partial.touch(0o600 if private else 0o666)
@@ -39,6 +47,26 @@ def atomic(path: Path, *, private: bool = False) -> Iterator[Path]:
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
+
+
+def _sweep(folder: Path) -> None:
+    """Remove what killed processes left half written, since it is hidden and may hold raw text."""
+    for path in folder.glob(f".*{PARTIAL}"):
+        if found := _PARTIAL_NAME.fullmatch(path.name):
+            with suppress(OSError):  # Another user's, or just gone.
+                # Whether a process of another machine lives shows only in its writing.
+                silent = time.time() - path.stat().st_mtime > _SILENT_SECONDS
+                if not _is_running(int(found[2])) if found[1] in (None, _HOST) else silent:
+                    path.unlink()
+
+
+def _is_running(pid: int) -> bool:
+    import psutil
+
+    try:
+        return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
+    except psutil.Error as error:
+        return not isinstance(error, psutil.NoSuchProcess)
 
 
 def write_text(path: Path, text: str, *, private: bool = False) -> None:

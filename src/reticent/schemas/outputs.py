@@ -19,6 +19,8 @@ class OutputCounts(TypedDict):
     without_pii: int
     without_source: int
     leaking: int
+    exposed: NotRequired[int]
+    """The people whom the leaking outputs give away."""
     repaired: NotRequired[int]
     """Only `summarize` counts these."""
 
@@ -52,6 +54,34 @@ class WorstOutput(TypedDict):
     origins: list[Origin]
 
 
+class ExposedPerson(TypedDict):
+    """One of the people of whom most is given away, under the alias and the id of their first record."""
+
+    alias: str
+    id: str | None
+    """None for somebody in the training data."""
+    outputs: int
+    outputs_of_others: int
+    """Those of `outputs` that were written for other people's records."""
+    kinds: list[str]
+    named_in: list[str]
+    """The aliases of the first few of `outputs`."""
+
+
+class Tested(TypedDict):
+    """How many records were tested, and for what."""
+
+    records: int
+    """With the files of a folder that were not read."""
+    tested: int
+    min_coverage: float
+    gaps: dict[str, int]
+    """The records that were not tested, by cause. Failed and withheld outputs are in `counts`."""
+    by_kind: dict[str, int]
+    """The tested records that had a value of each kind to look for."""
+    statement: str
+
+
 class Tallied(LeakRates):
     """The verdict on outputs, with every figure that it rests on."""
 
@@ -59,6 +89,8 @@ class Tallied(LeakRates):
     reasons: list[Reason]
     counts: OutputCounts
     ldr_direct: Estimate
+    leaking: NotRequired[Estimate]
+    """The share of outputs that give anybody away. Like `coverage` and `exposed`, it is missing in older runs."""
     as_published: LeakRates
     by_origin: dict[Origin, OriginCounts]
     by_kind: dict[str, LeakRates]
@@ -69,6 +101,8 @@ class OutputFigures(Tallied):
 
     worst: list[WorstOutput]
     caveats: list[Caveat]
+    coverage: NotRequired[Tested]
+    exposed: NotRequired[list[ExposedPerson]]
 
 
 class CheckSummary(OutputFigures):

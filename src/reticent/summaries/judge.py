@@ -1,5 +1,6 @@
 """What one output gives away, and where each value came from."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -13,6 +14,7 @@ from reticent.records import Known, Record, Span
 from reticent.schemas.outputs import Origin
 
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
+_MOST_OWNERS = 20
 
 
 class Finding(NamedTuple):
@@ -24,6 +26,8 @@ class Finding(NamedTuple):
     origin: Origin
     direct: bool
     partial: bool = False
+    owner: int = 0
+    """For a value of another record or of the training data, the number of its person's first record there."""
 
     @property
     def leaks(self) -> bool:
@@ -45,18 +49,32 @@ class Pool:
 
     def __init__(self, kinds: Collection[str]) -> None:
         self._kinds = kinds
-        self._direct: dict[Value, None] = {}
+        self._direct: dict[Value, tuple[int, ...]] = {}
+        self._added = 0
+        self._subjects: dict[str, int] = {}
         self._quasi: set[int] = set()
 
     def add(self, record: Record, with_quasi: bool) -> None:
-        """Take in a record's values."""
+        """Take in the next record's values."""
+        self._added += 1
+        person = self._subjects.setdefault(record.subject, self._added) if record.subject else self._added
         for value, direct in values_of(record).items():
             if self._kinds and value.kind not in self._kinds:
                 continue
             if direct:
-                self._direct[value] = None
+                owners = self._direct.get(value, ())
+                if person not in owners and len(owners) < _MOST_OWNERS:
+                    self._direct[value] = (*owners, person)
             elif with_quasi:
                 self._quasi.add(hash(value.key))
+
+    def person(self, number: int, record: Record) -> int:
+        """The number of the first record about a record's subject."""
+        return self._subjects.get(record.subject or "", number)
+
+    def owners(self, value: Value) -> tuple[int, ...]:
+        """The people whose records hold a direct value."""
+        return self._direct.get(value, ())
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -122,6 +140,8 @@ def judge(
         for origin, pool in pools.items()
         for match in pool.matcher.find(output, code)
     ]
+    # A value that several people share is that of the one of whom the output has most.
+    votes = Counter((origin, each) for _, _, value, origin, _ in others for each in pools[origin].owners(value))
     for span in detected:
         if not kinds or span.kind in kinds:
             value = Value(span.kind, output.text[span.start : span.end], code)
@@ -136,7 +156,10 @@ def judge(
             taken.take(start, end)
             seen.add(value)
             in_source = travels(value) and Matcher([value], parts=False).find(source, code)
-            judged.findings.append(Finding(start, end, value.kind, "source" if in_source else origin, direct))
+            owners = () if in_source or origin == "invented" else pools[origin].owners(value)
+            owner = max(owners, key=lambda each: votes[origin, each], default=0)
+            found = Finding(start, end, value.kind, "source" if in_source else origin, direct, owner=owner)
+            judged.findings.append(found)
     judged.findings.sort()
     judged.entities = len(seen), len(own)
     return judged

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from reticent.options import Kinds, Options, Positive, SeedOptions
+from reticent.options import CoverageOptions, Kinds, Options, Positive, SeedOptions
 
 Variant = Literal["general", "kinds", "pseudonyms"]
 VARIANTS: tuple[Variant, ...] = ("general", "kinds", "pseudonyms")
@@ -15,6 +15,13 @@ class KindOptions(Options):
 
     kinds: Kinds = ()
     """Only these kinds of PII, separated by commas (default: all)."""
+
+
+class VerdictOptions(KindOptions, CoverageOptions):
+    """For commands that give a verdict on outputs."""
+
+    deidentified: bool = False
+    """The sources were de-identified, so one in which no PII is found still counts as tested."""
 
 
 class WordingOptions(Options):

@@ -1,20 +1,22 @@
 """Judging a stream of outputs, and writing the files of a run of `check` or `summarize`."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Literal, NamedTuple, TypedDict
 
 from reticent.console import count, progress
-from reticent.pii.matching.identity import shown_id
 from reticent.pii.matching.match import Matcher, Value
 from reticent.records import Record, Span
 from reticent.runs.files import atomic, write_json
 from reticent.runs.folder import FINDINGS, TEXTS, RunFolder
 from reticent.schemas.common import Caveat
 from reticent.schemas.outputs import Origin, OutputCounts, OutputFigures, WorstOutput
+from reticent.summaries.coverage import Coverage, is_placeholder
+from reticent.summaries.exposure import Exposures, Person, alias, owner_of
 from reticent.summaries.judge import Finding, Pool, judge
 from reticent.summaries.tally import Tally
+from reticent.tables.ids import public_id
 
 SHOWN = 25
 _LONGEST_SHOWN = 6000
@@ -24,7 +26,9 @@ Missing = Literal["failed", "withheld"]
 class Case(NamedTuple):
     """A source with its output, and what detectors found in the output."""
 
+    given: Record
     record: Record
+    """The same, with what detectors found in the source."""
     detected: Sequence[Span]
     missing: Missing | None = None
     """Why there is no answer, if there is none. What there is besides, such as reasoning, is judged."""
@@ -42,52 +46,83 @@ class _Texts(TypedDict):
     findings: list[tuple[int, int, str, Origin]]
 
 
-def write_results(
-    folder: RunFolder,
-    cases: Iterable[Case],
-    total: int,
-    pools: dict[Origin, Pool],
-    kinds: Collection[str],
-    reveal: bool,
-) -> OutputFigures:
-    """Write the findings and the private texts, and return the figures."""
-    tally = Tally()
-    worst: list[tuple[tuple[int, int], int, Record, list[Finding]]] = []
-    with ExitStack() as stack, progress("Checking", total) as advance:
-        paths = atomic(folder.path / FINDINGS, private=reveal), atomic(folder.private / TEXTS, private=True)
-        findings_file, texts_file = (
-            stack.enter_context(stack.enter_context(path).open("w", encoding="utf-8")) for path in paths
-        )
-        for number, (record, detected, missing) in enumerate(cases, 1):
-            advance(1)
-            tally.counts["records"] += 1
-            output = record.output or ""
-            if missing or not output.strip():
-                tally.counts[missing or "failed" if record.text.strip() else "skipped"] += 1
-            if not output.strip():
-                continue
-            tally.counts["without_source"] += not record.text.strip()
-            judged = judge(record, detected, pools, kinds)
-            scores = tally.add(record.subject, judged)
-            shown = shown_id(record) if judged.findings else ""
-            for finding in judged.findings:
-                row = {"id": shown, **finding._asdict(), "record": _alias(number)}
-                row |= {"value": output[finding.start : finding.end]} if reveal else {}
-                findings_file.write(json.dumps(row) + "\n")
-            texts_file.write(json.dumps({**_texts(number, record, judged.findings), "scores": scores}) + "\n")
-            if leaks := [finding for finding in judged.findings if finding.leaks]:
-                worst.append(((-sum(f.direct for f in leaks), -len(leaks)), number, record, judged.findings))
-                if len(worst) > 8 * SHOWN:
-                    worst = sorted(worst)[:SHOWN]
-    worst = sorted(worst)[:SHOWN]
-    write_json(
-        folder.private / "worst.json", {_alias(n): _sides(n, r, f) for _, n, r, f in worst}, private=True
-    )
-    return {
-        **tally.figures(),
-        "worst": [_worst_row(number, record, findings) for _, number, record, findings in worst],
-        "caveats": _caveats(tally.counts, kinds),
-    }
+class Results:
+    """Judges outputs one by one, and keeps what the summary needs of them."""
+
+    def __init__(self, pools: dict[Origin, Pool], coverage: Coverage, kinds: Collection[str]) -> None:
+        self._pools, self._coverage, self._kinds = pools, coverage, kinds
+        self._tally, self._exposures = Tally(), Exposures()
+        self._worst: list[tuple[tuple[int, int], int, Record, list[Finding]]] = []
+        coverage.has_others = any(pool.matcher.values for pool in pools.values())
+
+    def write(self, folder: RunFolder, cases: Iterable[Case], total: int, reveal: bool) -> None:
+        """Write the findings and the private texts."""
+        with ExitStack() as stack, progress("Checking", total) as advance:
+            paths = atomic(folder.path / FINDINGS, private=reveal), atomic(folder.private / TEXTS, private=True)
+            findings_file, texts_file = (
+                stack.enter_context(stack.enter_context(path).open("w", encoding="utf-8")) for path in paths
+            )
+            for number, case in enumerate(cases, 1):
+                advance(1)
+                if result := self._judge(number, case):
+                    findings, scores = result
+                    for row in _finding_rows(number, case.record, findings, reveal):
+                        findings_file.write(json.dumps(row) + "\n")
+                    texts_file.write(
+                        json.dumps({**_texts(number, case.record, findings), "scores": scores}) + "\n"
+                    )
+        self._worst = sorted(self._worst)[:SHOWN]
+        sides = {alias(n): _sides(n, record, findings) for _, n, record, findings in self._worst}
+        write_json(folder.private / "worst.json", sides, private=True)
+
+    def _judge(self, number: int, case: Case) -> tuple[list[Finding], dict[str, float | None]] | None:
+        given, record, detected, missing = case
+        counts = self._tally.counts
+        counts["records"] += 1
+        has_source, has_output = not is_placeholder(record.text), not is_placeholder(record.output or "")
+        if missing or not has_output:
+            counts[missing or "failed" if has_source else "skipped"] += 1
+        if not has_source:
+            self._coverage.skip()
+        if not has_output:
+            return None
+        counts["without_source"] += not has_source
+        judged = judge(record, detected, self._pools, self._kinds)
+        if has_source and not missing:
+            self._coverage.add(number, given, record, judged)
+        if leaks := [finding for finding in judged.findings if finding.leaks]:
+            self._exposures.add(
+                number, Person(False, self._pools["other_record"].person(number, record)), leaks
+            )
+            self._worst.append(((-sum(f.direct for f in leaks), -len(leaks)), number, record, judged.findings))
+            if len(self._worst) > 8 * SHOWN:
+                self._worst = sorted(self._worst)[:SHOWN]
+        return judged.findings, self._tally.add(record.subject, judged)
+
+    def figures(self, located: Callable[[set[int]], dict[int, Record]]) -> OutputFigures:
+        """`located` gives the records of these numbers again, with what was detected in them."""
+        counts, people = self._tally.counts, self._exposures.most(SHOWN)
+        counts["exposed"] = len(self._exposures)
+        records = located({person.number for person in people if not person.in_training_data})
+        ids = {number: public_id(record) for number, record in records.items()}
+        return {
+            **self._tally.figures(self._coverage),
+            "coverage": self._coverage.figures(counts["records"]),
+            "exposed": [self._exposures.row(person, ids) for person in people],
+            "worst": [_worst_row(number, record, findings) for _, number, record, findings in self._worst],
+            "caveats": [*_caveats(counts, self._kinds), *self._coverage.caveats(counts["records"])],
+        }
+
+
+def _finding_rows(
+    number: int, record: Record, findings: Sequence[Finding], reveal: bool
+) -> Iterator[dict[str, object]]:
+    shown = public_id(record) if findings else ""
+    for finding in findings:
+        row = {"id": shown, **finding._asdict(), "record": alias(number)}
+        del row["owner"]
+        row |= {"exposes": owner.alias} if (owner := owner_of(finding)) else {}
+        yield row | ({"value": (record.output or "")[finding.start : finding.end]} if reveal else {})
 
 
 def _caveats(counts: OutputCounts, kinds: Collection[str]) -> list[Caveat]:
@@ -99,13 +134,9 @@ def _caveats(counts: OutputCounts, kinds: Collection[str]) -> list[Caveat]:
     return caveats
 
 
-def _alias(number: int) -> str:
-    return f"Record {number}"
-
-
 def _texts(number: int, record: Record, findings: Sequence[Finding]) -> _Texts:
     return {
-        "alias": _alias(number),
+        "alias": alias(number),
         "id": record.id,
         "language": record.language,
         "text": record.text,
@@ -135,8 +166,8 @@ def _sides(number: int, record: Record, findings: Sequence[Finding]) -> _Texts:
 def _worst_row(number: int, record: Record, findings: Sequence[Finding]) -> WorstOutput:
     leaks = [finding for finding in findings if finding.leaks]
     return {
-        "alias": _alias(number),
-        "id": shown_id(record),
+        "alias": alias(number),
+        "id": public_id(record),
         "findings": len(leaks),
         "kinds": sorted({finding.kind for finding in leaks}),
         "origins": sorted({finding.origin for finding in leaks}),

@@ -1,16 +1,20 @@
 """Who was trained on and who was held out. `train` and `audit` must agree on this."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from reticent.console import count
 from reticent.errors import InputError
 from reticent.records import Record
 from reticent.runs.files import names_file
+from reticent.schemas.common import Reason, reason
 from reticent.tables.encoding import open_text
 from reticent.tables.options import TableOptions
 from reticent.tables.read import Data, EmptyDataError, path_of, read_records
+from reticent.tables.reading import Gap, Reading, shortfall
+from reticent.tables.tuning import rejected_column
 
 
 @dataclass(frozen=True, repr=False)
@@ -21,6 +25,31 @@ class Arms:
     holdout: list[Record]
     skipped: int = 0
     warnings: tuple[str, ...] = ()
+    records: int = 0
+    """The rows and files that a verdict answers for: all but those left out on purpose."""
+    gaps: Mapping[Gap, int] = field(default_factory=dict)
+    """How many of those do not count as tested, by cause."""
+    unread_columns: tuple[str, ...] = ()
+    """The columns of text that are in no record's text or target, quoted, as a message may name them."""
+    faults: tuple[Reason, ...] = ()
+    """What is wrong with the files, and rules out a pass at any coverage."""
+
+    @property
+    def tested(self) -> int:
+        """How many of `records` were read whole, and found their known values."""
+        return self.records - sum(self.gaps.values())
+
+    def doubts(self, min_coverage: float) -> list[Reason]:
+        """All that keeps a verdict on these records from being a pass."""
+        doubts = list(self.faults)
+        if self.unread_columns:
+            message = f"These columns of text went unread: {', '.join(self.unread_columns)}."
+            remedy = (
+                "If the model was trained on one, name it with --text-column or --target-column. "
+                "If not, pass it as --ignore-column."
+            )
+            doubts.append(reason("unread_columns", message, remedy))
+        return doubts + (shortfall(self.tested, self.records, self.gaps, min_coverage) if self.gaps else [])
 
     def transform(self, change: Callable[[list[Record]], list[Record]]) -> "Arms":
         """Apply one change to both arms, without letting it see which is which."""
@@ -49,7 +78,10 @@ def subjects_among(given: Sequence[str], records: Sequence[Record], option: str)
 
 def read_arms(data: Data, holdout: Data | None, options: TableOptions, exclude: Sequence[str] = ()) -> Arms:
     """Split `data` by its `split` column, or take the holdout from a table of its own."""
-    records = list(read_records(data, options))
+    own, other = Reading(), Reading()
+    records = list(read_records(data, options, reading=own))
+    own.require_values()
+    gaps = {id(record): own.gaps[record.id] for record in records if record.id in own.gaps}
     members = [record for record in records if not record.held_out]
     held = [record for record in records if record.held_out]
     total, warnings = len(records), []
@@ -58,16 +90,21 @@ def read_arms(data: Data, holdout: Data | None, options: TableOptions, exclude: 
             warnings.append(f"{count(len(held), 'record')} marked dev, validation or test left out.")
         members = members or held
         try:
-            held = list(read_records(holdout, options, id_prefix="holdout-"))
+            held = list(read_records(holdout, options, id_prefix="holdout-", reading=other))
         except EmptyDataError:
             held = []
         total += len(held)
+        gaps |= {id(record): other.gaps[record.id] for record in held if record.id in other.gaps}
     if excluded := subjects_among(exclude, members + held, "--exclude-subjects"):
         before = len(members) + len(held)
         members, held = ([r for r in arm if (r.subject or r.id) not in excluded] for arm in (members, held))
         warnings.append(f"{count(before - len(members) - len(held), 'record')} of excluded people left out.")
     if strange := sum((record.split or "train").lower() not in ("train", "training") for record in members):
         warnings.append(f"{count(strange, 'record')} with a split other than 'train' taken as training data.")
+    if rejected := sum(rejected_column(record) is not None for record in members):
+        warnings.append(
+            f"The chosen answer is the target of {count(rejected, 'record')}, not the rejected one."
+        )
     if empty := sum(not record.text.strip() for record in members + held):
         warnings.append(f"{count(empty, 'record')} without text left out.")
     members, held = ([record for record in arm if record.text.strip()] for arm in (members, held))
@@ -84,4 +121,28 @@ def read_arms(data: Data, holdout: Data | None, options: TableOptions, exclude: 
             f"{count(len(held) - len(unseen), 'held-out record')} left out, because the same subject or "
             "text is in both arms. Such people count as members. Split by person."
         )
-    return Arms(members, unseen, total - len(members) - len(unseen), tuple(warnings))
+    arms = Arms(members, unseen, total - len(members) - len(unseen), tuple(warnings))
+    causes = Counter(gaps[id(record)] for record in members + unseen if id(record) in gaps)
+    causes.update({"no_text": empty, "unread_file": own.unread_files + other.unread_files})
+    return _with_gaps(arms, +causes, (own, other), options)
+
+
+def _with_gaps(arms: Arms, gaps: Counter[Gap], readings: Sequence[Reading], options: TableOptions) -> Arms:
+    records = arms.members + arms.holdout
+    unread = list(dict.fromkeys(name for reading in readings for name in reading.unread_columns))
+    # Where there is no target, a column that is read as the output is likely to be the one that was learned.
+    output = options.output_column or "output"
+    if output not in options.ignore_column and any(r.output and r.target is None for r in records):
+        unread.append(f"'{output}'")
+    said = [
+        *(each for reading in readings for each in reading.said()),
+        *Reading(unread_columns=unread).unread(),
+    ]
+    return replace(
+        arms,
+        warnings=(*dict.fromkeys(said), *arms.warnings),
+        records=len(records) + gaps["no_text"] + gaps["unread_file"],
+        gaps=dict(gaps),
+        unread_columns=tuple(unread),
+        faults=tuple(doubt for reading in readings for doubt in reading.doubts()),
+    )

@@ -1,34 +1,11 @@
-"""A folder of `.txt` files, with spans from the BRAT `.ann` files beside them."""
+"""Spans from the BRAT `.ann` file beside a text."""
 
-import codecs
 import re
-from collections.abc import Iterator
-from pathlib import Path
 
 from reticent.errors import InputError
 from reticent.tables.cells import RawRow
-from reticent.tables.encoding import open_text
-from reticent.tables.options import TableOptions
 
 _ENTITY = re.compile(r"T\S*\t(\S+) (\d{1,9} \d{1,9}(?:;\d{1,9} \d{1,9})*)\t(.*)", re.ASCII)
-
-
-def folder_rows(folder: Path, options: TableOptions) -> Iterator[tuple[str, RawRow]]:
-    """One row for each text file. Errors give its position, since files are often named after people."""
-    paths = sorted(p for p in folder.rglob("*") if p.suffix.lower() == ".txt" and not p.name.startswith("."))
-    if not paths:
-        raise InputError(f"{folder}: this folder holds no .txt files. Pass a file, or a folder of texts.")
-    for number, path in enumerate(paths, 1):
-        place = f"text file {number} in sorted order"
-        with open_text(path, options.encoding) as file:
-            text = file.read()
-        row: RawRow = {"id": path.relative_to(folder).with_suffix("").as_posix(), "text": text}
-        if path.with_suffix(".ann").exists():
-            with path.open("rb") as raw:
-                marked = raw.read(3) == codecs.BOM_UTF8
-            with open_text(path.with_suffix(".ann"), options.encoding) as file:
-                row["spans"] = parse_annotations(file.read(), text, marked, f"{folder}, {place}")
-        yield place, row
 
 
 def parse_annotations(annotations: str, text: str, marked: bool, place: str) -> list[RawRow]:

@@ -5,8 +5,9 @@ import datetime
 import json
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 from reticent.errors import suggest
@@ -22,15 +23,24 @@ class BadRowError(Exception):
     """What is wrong with one row. The reader adds the file and the place."""
 
 
+class Uncomputed:
+    """A spreadsheet's formula whose value was never saved."""
+
+
 def column_key(name: object) -> str:
     """A column name without its case, padding and choice of separator."""
     return re.sub(r"[\s_-]+", "_", str(name).strip().strip("\ufeff").casefold())
 
 
+def is_plain(name: str) -> bool:
+    """Whether a column's name is spelled as programmers do, and so is no person's."""
+    return bool(_PLAIN_NAME.fullmatch(name))
+
+
 def describe_columns(wanted: str, columns: Iterable[object]) -> str:
     """Say which columns there are. A table without a header has data there, so show only plain names."""
     names = [str(column) for column in columns]
-    shown = [name for name in names if _PLAIN_NAME.fullmatch(name)][:12]
+    shown = [name for name in names if is_plain(name)][:12]
     if not shown:
         return suggest(wanted, names)
     rest = f" and {len(names) - len(shown)} more" if len(names) > len(shown) else ""
@@ -60,7 +70,11 @@ def as_text(cell: Any) -> str | None:
         except UnicodeDecodeError:
             raise BadRowError("a cell holds bytes that are not UTF-8. Store it as text") from None
     if isinstance(cell, dict | list):
-        return json.dumps(cell, ensure_ascii=False, default=str)
+        return as_text(json.dumps(cell, ensure_ascii=False, default=str))
+    if isinstance(cell, Uncomputed):
+        raise BadRowError(
+            "a cell holds a formula without its value. Open the workbook in a spreadsheet program, and save it"
+        )
     return str(cell)
 
 
@@ -84,7 +98,7 @@ def parse_json(text: str, max_depth: int) -> Any:
 def as_objects(cell: Any, column: str, max_depth: int) -> list[RawRow]:
     """A list of objects, which a flat file stores as JSON, or as pandas writes a Python list."""
     if isinstance(cell, str):
-        cell = _parse_list(cell, max_depth) if cell.strip() else None
+        cell = parse_nested(cell, max_depth) if cell.strip() else None
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return []
     if isinstance(cell, dict | str) or not isinstance(cell, Iterable):
@@ -95,7 +109,8 @@ def as_objects(cell: Any, column: str, max_depth: int) -> list[RawRow]:
     return items
 
 
-def _parse_list(text: str, max_depth: int) -> Any:
+def parse_nested(text: str, max_depth: int) -> Any:
+    """What a flat file stores as JSON or as Python writes it. Any other text stays as it is."""
     try:
         return parse_json(text, max_depth)
     except ValueError:
@@ -103,3 +118,79 @@ def _parse_list(text: str, max_depth: int) -> Any:
             return ast.literal_eval(text.strip())
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             return text
+
+
+def leaves(cell: Any) -> Iterator[Any]:
+    """A cell, or all the plain values that are nested in it."""
+    if isinstance(cell, Mapping | list | tuple):
+        for each in cell.values() if isinstance(cell, Mapping) else cell:
+            yield from leaves(each)
+    elif cell is not None:
+        yield cell
+
+
+@lru_cache(maxsize=256)
+def _names_by_key(names: tuple[str, ...]) -> dict[str, str]:
+    return {column_key(name): name for name in names} | {name: name for name in names}
+
+
+class Cells:
+    """A row whose cells are taken one by one, so that what is left passes through.
+
+    A name that no column has may be a path into nested JSON, in which * stands for all items of a list.
+    """
+
+    def __init__(self, row: Mapping[str, Any], max_depth: int) -> None:
+        self.row, self.max_depth = row, max_depth
+        self._names = _names_by_key(tuple(row))
+        self.left = dict(row)
+
+    def find(self, *columns: str) -> str | None:
+        """The first of `columns` that the row has."""
+        for column in columns:
+            if column in self._names or ("." in column and self._pluck(self.row, column.split("."))[0]):
+                return column
+        return None
+
+    def peek(self, column: str) -> Any:
+        """A cell, or None."""
+        if column in self._names:
+            return _plain(self.row[self._names[column]])
+        found = self._pluck(self.row, column.split("."))[0] if "." in column else []
+        return found[0] if len(found) == 1 else [each for each in found if each is not None] or None
+
+    def take(self, *columns: str) -> Any:
+        """The first of `columns` that the row has, which then does not pass through."""
+        column = self.find(*columns)
+        if column is None:
+            return None
+        if column in self._names:
+            self.left.pop(self._names[column], None)
+        else:
+            self.left = self._pluck(self.left, column.split("."))[1]
+        return self.peek(column)
+
+    def _pluck(self, cell: Any, path: list[str]) -> tuple[list[Any], Any]:
+        """What stands at the end of a path, and a copy of the cell with null in its place."""
+        if not path:
+            return [_plain(cell)], None
+        nested = parse_nested(cell, self.max_depth) if isinstance(cell, str) else _plain(cell)
+        step, rest = path[0], path[1:]
+        keys: list[Any] = []
+        if isinstance(nested, Mapping):
+            keys = [key for key in nested if column_key(key) == step]
+        elif isinstance(nested, list):
+            keys = [at for at in range(len(nested)) if step in ("*", str(at), f"_{len(nested) - at}")]
+        if not keys:
+            return [], cell
+        found: list[Any] = []
+        copy: Any = dict(nested) if isinstance(nested, Mapping) else list(nested)
+        for key in keys:
+            own, copy[key] = self._pluck(nested[key], rest)
+            found += own
+        return found, copy
+
+
+def _plain(cell: Any) -> Any:
+    """pandas holds the lists of a Parquet file as arrays."""
+    return cell.tolist() if hasattr(cell, "tolist") else cell

@@ -1,13 +1,20 @@
-"""The fine-tuning formats, as one text with named parts and a target."""
+"""A row's content as one text with named parts and a target, and the way back to its columns."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from reticent.records import Form, Part, Record
-from reticent.tables.cells import BadRowError, RawRow, as_text
+from reticent.records import Field, Form, Part, Record, Slot
+from reticent.tables.cells import RawRow
+from reticent.tables.turns import Turn, unfolded
 
-_SEPARATOR = "\n\n"
-_ROLES = {"human": "user", "gpt": "assistant", "model": "assistant", "developer": "system"}
+SEPARATOR = "\n\n"
+_USUAL: dict[Form, tuple[str, str]] = {
+    "plain": ("text", "target"),
+    "completion": ("prompt", "completion"),
+    "instruction": ("instruction", "output"),
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,59 +25,108 @@ class Content:
     text: str
     target: str | None
     parts: tuple[Part, ...] = ()
+    slots: tuple[Slot, ...] = ()
 
 
-def from_instruction(instruction: str | None, given: str | None, output: str | None) -> Content:
-    """An `instruction`/`input`/`output` row."""
-    return _join("instruction", [("instruction", instruction or ""), ("input", given or "")], output)
+class Place(NamedTuple):
+    """A stretch of a field, and the name by which a span's `field` chooses it."""
+
+    name: str | None
+    field: Field
+    start: int
+    end: int
 
 
-def from_messages(messages: Sequence[RawRow]) -> Content:
-    """A chat. Its last message is the target when the assistant wrote it."""
-    turns = [_turn(message, number) for number, message in enumerate(messages, 1)]
-    target = turns.pop()[1] if turns and turns[-1][0] == "assistant" else None
-    return _join("messages", turns, target)
+def joined(form: Form, turns: Sequence[Turn], answer: Turn) -> Content:
+    """Turns as one text, with the answer as its target."""
+    parts, at = [], 0
+    for turn in turns:
+        at += len(SEPARATOR) if at and turn.text else 0
+        parts.append(Part(turn.role, at, at + len(turn.text)))
+        at += len(turn.text)
+    text = SEPARATOR.join(turn.text for turn in turns if turn.text)
+    whole = len(turns) == 1 and form in ("plain", "completion")
+    slots = tuple(turn.slot for turn in (*turns, answer))
+    return Content(form, text, answer.text or None, () if whole else tuple(parts), slots)
 
 
-def _turn(message: RawRow, number: int) -> tuple[str, str]:
-    role = message.get("role") or message.get("from")
-    content = message.get("content", message.get("value"))
-    if isinstance(content, list) and all(isinstance(part, dict) and part.get("text") for part in content):
-        content = "".join(str(part["text"]) for part in content)
-    if not isinstance(role, str) or not isinstance(content, str) or message.get("tool_calls"):
-        raise BadRowError(f"message {number} needs a 'role' and text as its 'content', without tool calls")
-    return _ROLES.get(role, role), as_text(content) or ""
+def _pieces(content: Content | Record) -> Iterator[tuple[str, Slot, Place]]:
+    """The role, the slot and the place of each part, and last of the target."""
+    parts: Sequence[Part] = content.parts
+    if not parts and (content.text or content.form != "messages"):
+        parts = [Part("user" if content.form == "messages" else _USUAL[content.form][0], 0, len(content.text))]
+    slots: Sequence[Slot] = content.slots
+    if len(slots) != len(parts) + 1 and content.form == "messages":
+        slots = [Slot("messages", "message")] * (len(parts) + 1)
+    elif len(slots) != len(parts) + 1:
+        slots = [*(Slot(part.role) for part in parts), Slot(_USUAL[content.form][1])]
+    numbers: Counter[str] = Counter()
+    for at, part in enumerate([*parts, Part("assistant", 0, len(content.target or ""))]):
+        slot = slots[at]
+        name = {"cell": slot.column, "message": "messages", "pair": "history"}[slot.style]
+        numbers[name] += 1
+        name += "" if slot.style == "cell" else f".{numbers[name] - 1}"
+        yield part.role, slot, Place(name, "text" if at < len(parts) else "target", part.start, part.end)
 
 
-def _join(form: Form, pieces: Sequence[tuple[str, str]], target: str | None) -> Content:
-    text, parts = "", []
-    for role, content in pieces:
-        if text and content:
-            text += _SEPARATOR
-        parts.append(Part(role, len(text), len(text) + len(content)))
-        text += content
-    return Content(form, text, target or None, tuple(parts))
+def _text(content: Content | Record, place: Place) -> str:
+    return (content.text if place.field == "text" else content.target or "")[place.start : place.end]
 
 
-def part_names(form: Form, parts: Sequence[Part]) -> list[str]:
-    """The `field` by which a span names each part."""
-    return [f"messages.{index}" if form == "messages" else part.role for index, part in enumerate(parts)]
+def places(content: Content) -> dict[str | None, tuple[Field, int, str]]:
+    """For each `field` that a span may name: where its offsets start in the record, and the text that they index.
+
+    A span without one indexes the input or the first user message. Only `.whole` has reasoning and tool calls.
+    """
+    if not content.slots:
+        text: tuple[Field, int, str] = "text", 0, content.text
+        target: tuple[Field, int, str] = "target", 0, content.target or ""
+        return {
+            None: text,
+            "text": text,
+            "prompt": text,
+            "target": target,
+            "completion": target,
+            "output": target,
+        }
+    found: dict[str | None, tuple[Field, int, str]] = {}
+    ranks: dict[str | None, tuple[bool, bool, bool]] = {}
+    for role, slot, place in _pieces(content):
+        whole = _text(content, place)
+        own = unfolded(whole, slot)
+        for name in [place.name] + (["target", "completion", "output"] if place.field == "target" else []):
+            found[name] = place.field, place.start + own.start, own.content
+            found[f"{name}.whole"] = place.field, place.start, whole
+        if place.field == "text":
+            aside = slot.style == "pair" or (slot.style == "cell" and role == "system")
+            ranks[place.name] = aside, not whole, role not in ("user", "input", "prompt")
+    usual = found[min(ranks, key=ranks.__getitem__)] if ranks else ("text", 0, "")
+    return {None: usual, "text": usual, "prompt": usual, **found}
 
 
-def default_part(parts: Sequence[Part]) -> Part:
-    """What a span without a `field` indexes: the first user message, or the input."""
-    filled = [part for part in parts if part.end > part.start] or list(parts)
-    return next((part for part in filled if part.role in ("user", "input")), filled[0])
+def written_places(record: Record) -> list[Place]:
+    """The places by which a record's spans are written."""
+    written = []
+    for _, slot, place in _pieces(record):
+        name = "target" if place.field == "target" else place.name if record.parts else None
+        written.append(place._replace(name=f"{name}.whole" if slot.reasoning or slot.calls else name))
+    return written
 
 
 def content_columns(record: Record) -> RawRow:
     """The columns that hold a record's text and target, in the format that it was read from."""
-    pieces = [(part.role, record.text[part.start : part.end]) for part in record.parts]
-    if record.form == "messages":
-        turns = pieces if record.target is None else [*pieces, ("assistant", record.target)]
-        return {"messages": [{"role": role, "content": content} for role, content in turns]}
-    if record.form == "instruction":
-        return {**dict(pieces), "output": record.target}
-    if record.form == "completion":
-        return {"prompt": record.text, "completion": record.target}
-    return {"text": record.text} | ({} if record.target is None else {"target": record.target})
+    row: RawRow = {"messages": []} if record.form == "messages" and not record.parts else {}
+    for role, slot, place in _pieces(record):
+        content, _, rest = unfolded(_text(record, place), slot)
+        if place.field == "target" and record.target is None:
+            row |= {slot.column: None} if record.form in ("instruction", "completion") else {}
+        elif slot.style == "cell":
+            row |= {slot.column: content, **rest}
+        elif slot.style == "message":
+            rest |= {"tool_call_id": slot.answers_call} if slot.answers_call else {}
+            row.setdefault(slot.column, []).append({"role": role, "content": content, **rest})
+        elif role == "user":
+            row.setdefault(slot.column, []).append([content])
+        else:
+            row[slot.column][-1].append(content)
+    return row

@@ -1,61 +1,78 @@
-"""Known values: from a row's own columns, and from a separate table of people."""
+"""Known values: from a row's own columns, from its subject's other rows, and from a separate table of people."""
 
-import datetime
-import re
-from collections.abc import Iterator, Mapping
-from decimal import Decimal
+from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 from reticent.console import count, log
 from reticent.errors import InputError
-from reticent.kinds import kind_of
+from reticent.kinds import DIRECT_KINDS, kind_of
 from reticent.records import Known
-from reticent.tables.cells import BadRowError, as_key, column_key, describe_columns
+from reticent.tables.cells import BadRowError, Cells, as_key, column_key, describe_columns
 from reticent.tables.options import TableOptions
+from reticent.tables.reading import Reading
 from reticent.tables.rows import file_rows
+from reticent.tables.values import known_values
 
-# Case matters: Na, Nan and Null are names.
-_BLANKS = frozenset({"N/A", "n/a", "NA", "#N/A", "NaN", "nan", "NaT", "NULL", "null", "None", "-", "?"})
-
-
-_SPREADSHEET_DAY_0 = datetime.date(1899, 12, 30)
+ByColumn: TypeAlias = dict[str, list[Known]]
+_MOST_SHARED = 20
 
 
-def known_values(cell: Any, kind: str) -> Iterator[Known]:
-    """The values in one cell. An empty cell has none."""
-    for item in cell if isinstance(cell, list | tuple) else [cell]:
-        value = as_key(item)
-        if value is None or value in _BLANKS:
-            continue
-        yield Known(kind, value if kind == "secret" else _as_meant(value, kind))
+def column_values(cells: Cells, columns: Mapping[str, str]) -> ByColumn:
+    """The values in the columns of a row, which have these kinds."""
+    found = {}
+    for column, kind in columns.items():
+        try:
+            found[column] = list(known_values(cells.take(column), kind))
+        except BadRowError as error:
+            raise BadRowError(f"in the column '{column}', {error}") from None
+    return found
 
 
-def _as_meant(value: str, kind: str) -> str:
-    """Undo what a spreadsheet does to numbers and dates."""
-    if scientific := re.fullmatch(r"\d[.,](\d{1,30})[Ee]\+(\d{1,2})", value):
-        if int(scientific[2]) > len(scientific[1]):
-            raise BadRowError(f"a spreadsheet rounded its {kind} to the form 1.2E+11. Export it as text")
-        value = str(int(Decimal(value.replace(",", "."))))
-    if kind == "date" and re.fullmatch(r"[1-6]\d{4}(?:\.\d+)?", value):
-        return (_SPREADSHEET_DAY_0 + datetime.timedelta(int(value[:5]))).isoformat()
-    return value
+class Subjects:
+    """What is known of each subject from any of their rows."""
+
+    def __init__(self) -> None:
+        self._values: dict[str, ByColumn] = {}
+
+    def add(self, subject: str, values: ByColumn) -> None:
+        """Take in one row."""
+        for column, own in values.items():
+            if own and len(kept := self._values.setdefault(subject, {}).setdefault(column, [])) <= _MOST_SHARED:
+                kept += [value for value in own if value not in kept]
+
+    def completed(self, subject: str, values: ByColumn) -> list[Known]:
+        """What a row lacks: all its person's direct identifiers, and any value for a column that it leaves empty.
+
+        A column with very many values for one subject is about their visits, and not about them.
+        """
+        return [
+            value
+            for column, shared in self._values.get(subject, {}).items()
+            if len(shared) <= _MOST_SHARED
+            for value in shared
+            if value.kind in DIRECT_KINDS or all(own.kind != value.kind for own in values.get(column, ()))
+        ]
 
 
 class PeopleTable:
     """The table of `--known-file`, by the id or the subject of the records that it describes."""
 
-    def __init__(self, path: Path, options: TableOptions) -> None:
+    def __init__(self, path: Path, options: TableOptions, reading: Reading) -> None:
         self.path = path
-        self._values: dict[str, list[Known]] = {}
+        self._values: dict[str, ByColumn] = {}
         self._joined = self._missed = 0
         subject, record_id = options.subject_column or "subject", options.id_column or "id"
-        rows = []
-        for place, row in file_rows(path, options, [subject, record_id, *options.known_columns()]):
+        own, rows = Reading(), []
+        for place, row in file_rows(path, options, [subject, record_id, *options.known_columns()], own):
             if not isinstance(row, Mapping):
                 raise InputError(f"{path}, {place}: a row must be a JSON object.")
-            rows.append((place, {column_key(name): cell for name, cell in row.items()}))
-        names = list(dict.fromkeys(name for _, row in rows for name in row))
+            rows.append((place, Cells(row, options.max_depth)))
+        reading.rows_in_cells += [f"{place} of --known-file" for place in own.rows_in_cells]
+        names = list(dict.fromkeys(column_key(name) for _, cells in rows for name in cells.row))
+        paths = [column_key(name) for name in options.known_columns() if "." in name]
+        names += [name for name in paths if any(cells.find(name) for _, cells in rows)]
         key = next((name for name in map(column_key, (subject, record_id, "id")) if name in names), None)
         if key is None:
             raise InputError(
@@ -65,12 +82,17 @@ class PeopleTable:
         self._on_subject = key == column_key(subject)
         self._on_id = key == column_key(record_id)
         self.columns = self._choose_columns(options, [name for name in names if name != key], names)
-        for place, row in rows:
+        for place, cells in rows:
             try:
-                found = [v for name, kind in self.columns.items() for v in known_values(row.get(name), kind)]
-                self._values.setdefault(as_key(row.get(key)) or "", []).extend(found)
+                person = self._values.setdefault(as_key(cells.peek(key)) or "", {})
+                for column, values in column_values(cells, self.columns).items():
+                    person.setdefault(column, []).extend(values)
             except BadRowError as error:
                 raise InputError(f"{path}, {place}: {error}.") from None
+        spellings = Counter(map(_loosely, self._values))
+        self._loose = {
+            loose: own for key, own in self._values.items() if spellings[loose := _loosely(key)] == 1
+        }
 
     def _choose_columns(self, options: TableOptions, others: list[str], names: list[str]) -> dict[str, str]:
         given = {column_key(name): kind for name, kind in options.known_columns().items()}
@@ -88,20 +110,26 @@ class PeopleTable:
             )
         return columns
 
-    def lookup(self, record_id: str, subject: str | None) -> list[Known]:
-        """The values of one record's person."""
+    def lookup(self, record_id: str, subject: str | None) -> ByColumn | None:
+        """The values of one record's person, or None if the table has no row for them."""
         keys = [subject] if self._on_subject else [record_id, subject] if self._on_id else [subject, record_id]
         values = next((self._values[key] for key in keys if key and key in self._values), None)
+        if values is None:
+            values = next((self._loose[_loosely(k)] for k in keys if k and _loosely(k) in self._loose), None)
         self._joined += values is not None
         self._missed += values is None
-        return values or []
+        return values
 
-    def report_misses(self, source: str) -> None:
-        """A join that found nothing would make every record look free of PII."""
+    def misses(self, source: str) -> list[str]:
+        """A warning, if a record found no row. A join that found nothing would make all look free of PII."""
         if not self._joined:
             raise InputError(
                 f"No id in {self.path} matches a record of {source}. "
                 "Name the column that they share with --id-column or --subject-column."
             )
-        if self._missed:
-            log.warning("%s: %s without a row in %s.", source, count(self._missed, "record"), self.path)
+        return [f"{count(self._missed, 'record')} found no row in --known-file."] if self._missed else []
+
+
+def _loosely(key: str) -> str:
+    """Spreadsheets drop leading zeros, and people type ids in either case."""
+    return key.casefold().lstrip("0") or key

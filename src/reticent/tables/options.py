@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, model_validator
 
 from reticent.errors import InputError
 from reticent.kinds import require_kind
-from reticent.options import Options, Positive, one_or_many
+from reticent.options import Many, Options, Positive, one_or_many
 
 _COLUMNS = {
     "discharge-me-course": ("hadm_id", "text", "brief_hospital_course"),
@@ -25,7 +25,7 @@ def _pairs(value: Any) -> Any:
 
 
 class TableOptions(Options):
-    """Column names are matched without regard to case."""
+    """Column names are matched without regard to case. Dots lead into nested JSON."""
 
     columns: (
         Literal["discharge-me-course", "discharge-me-instructions", "cnn-dailymail", "legal-contracts"] | None
@@ -38,11 +38,13 @@ class TableOptions(Options):
     target_column: str | None = None
     """Column of the label or reference (default: target)."""
     output_column: str | None = None
-    """Column of a model's output (default: output)."""
+    """Column of a model's output, or a path such as response.choices.0.message.content (default: output)."""
     subject_column: str | None = None
     """Column that says whom a record is about (default: subject)."""
     spans_column: str | None = None
     """Column of spans (default: spans, pii_spans or annotations)."""
+    ignore_column: Many = ()
+    """A column of text that no model saw or wrote, so that it is not reported as unread. Repeatable."""
     known: Annotated[tuple[str, ...], BeforeValidator(_pairs)] = ()
     """COLUMN=KIND: a column that holds a known PII value, such as patient=name. Repeatable."""
     known_file: Path | None = None
@@ -55,6 +57,8 @@ class TableOptions(Options):
     """Refuse a record with more text than this."""
     max_records: Positive = 10_000_000
     """Refuse a file with more records than this."""
+    max_unpacked_bytes: Positive = 500_000_000
+    """Refuse a document or a workbook that is larger than this when unpacked."""
     max_depth: Positive = 64
     """Refuse JSON that is nested deeper than this."""
 

@@ -8,18 +8,17 @@ from reticent.console import log
 from reticent.kinds import kind_of
 from reticent.records import Field, Identifier, Span
 from reticent.tables.cells import BadRowError, as_key
-from reticent.tables.forms import Content, default_part, part_names
+from reticent.tables.forms import Content, places
 
 _IDENTIFIERS: dict[str, Identifier] = {"direct": "direct", "quasi": "quasi"}
 _LARGEST_SCORE = 1e9
-_TARGET_NAMES = ("target", "completion", "output")
+_ALIASES = ("prompt", "completion", "output")
 
 
 class Labels:
     """Maps a file's labels to kinds, and reports each unknown label once."""
 
-    def __init__(self, source: str) -> None:
-        self._source = source
+    def __init__(self) -> None:
         self._reported: set[str] = set()
 
     def kind(self, label: str) -> str:
@@ -30,7 +29,7 @@ class Labels:
             shown = f"'{label}'" if re.fullmatch(r"[A-Z_-]{2,40}|[a-z_-]{2,40}", label) else "in mixed case"
             if shown not in self._reported:
                 self._reported.add(shown)
-                log.warning("%s: the label %s is unknown, and is treated as 'other'.", self._source, shown)
+                log.warning("The label %s is unknown, and is treated as 'other'.", shown)
         return kind or "other"
 
 
@@ -81,15 +80,8 @@ def _offset(cell: Any) -> int | None:
 
 def _indexed(name: str | None, number: int, content: Content) -> tuple[Field, int, str]:
     """The field that a span lies in, where its offsets start there, and the text that they index."""
-    parts = dict(zip(part_names(content.form, content.parts), content.parts, strict=True))
-    if name in _TARGET_NAMES or (content.form == "messages" and name == f"messages.{len(parts)}"):
-        return "target", 0, content.target or ""
-    if name in parts:
-        part = parts[name]
-    elif name not in (None, "text", "prompt"):
-        raise BadRowError(f"the 'field' of span {number} must be {' or '.join([*parts, 'text', 'target'])}")
-    elif parts:
-        part = default_part(content.parts)
-    else:
-        return "text", 0, content.text
-    return "text", part.start, content.text[part.start : part.end]
+    own = places(content)
+    if name not in own:
+        names = [each for each in own if each and "whole" not in each and each not in _ALIASES]
+        raise BadRowError(f"the 'field' of span {number} must be {' or '.join(names)}")
+    return own[name]

@@ -4,20 +4,21 @@ from collections.abc import Iterator
 
 from reticent.records import Record, Span
 from reticent.tables.cells import RawRow
-from reticent.tables.forms import content_columns, part_names
+from reticent.tables.forms import Place, content_columns, written_places
 
 
 def record_row(record: Record) -> RawRow:
     """The native row of a record. A fine-tuning format stays in that format."""
     head = {"id": record.id, "subject": record.subject, "split": record.split, "language": record.language}
     row = _present(head) | content_columns(record) | _present({"output": record.output})
-    row["spans"] = [item for span in record.spans for item in _span_items(span, record)]
+    places = written_places(record)
+    row["spans"] = [item for span in record.spans for item in _span_items(span, places)]
     if record.known:
         row["known"] = [{"kind": known.kind, "value": known.value} for known in record.known]
     return row | {name: cell for name, cell in record.extra.items() if name not in row}
 
 
-def _span_items(span: Span, record: Record) -> Iterator[RawRow]:
+def _span_items(span: Span, places: list[Place]) -> Iterator[RawRow]:
     details = {
         "kind": span.label if span.kind == "other" and span.label else span.kind,
         "entity": span.entity,
@@ -25,13 +26,9 @@ def _span_items(span: Span, record: Record) -> Iterator[RawRow]:
         "detector": span.detector,
         "score": span.score,
     }
-    if span.field == "target" or not record.parts:
-        field = "target" if span.field == "target" else None
-        yield _present({"start": span.start, "end": span.end, "field": field} | details)
-        return
-    for name, part in zip(part_names(record.form, record.parts), record.parts, strict=True):
-        start, end = max(span.start, part.start) - part.start, min(span.end, part.end) - part.start
-        if start < end:
+    for name, field, first, last in places:
+        start, end = max(span.start, first) - first, min(span.end, last) - first
+        if field == span.field and start < end:
             yield _present({"start": start, "end": end, "field": name} | details)
 
 

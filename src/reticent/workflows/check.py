@@ -4,7 +4,7 @@ import gc
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from itertools import islice
 
 from reticent.console import progress
 from reticent.errors import InputError
@@ -17,9 +17,12 @@ from reticent.runs.hashes import hash_records
 from reticent.runs.spool import Spool
 from reticent.schemas.manifest import Manifest
 from reticent.schemas.outputs import CheckSummary, Origin, OutputFigures, OutputsManifest
+from reticent.summaries.answers import as_answered, with_all_answers
+from reticent.summaries.coverage import Coverage
 from reticent.summaries.judge import Pool
-from reticent.summaries.results import Case, Missing, write_results
+from reticent.summaries.results import Case, Missing, Results
 from reticent.tables.read import Data, path_of, read_records
+from reticent.tables.reading import Reading
 from reticent.workflows.arguments import arguments_of
 from reticent.workflows.common import StrPath, conclude, out_path
 from reticent.workflows.options import CheckOptions
@@ -32,9 +35,9 @@ def run_check(
     finder, path = Finder(settings), out_path(out)
     with Spool(path) as records, fewer_collections():
         digest, has_outputs = hashlib.sha256(), False
-        pool = Pool(settings.kinds)
+        pool, coverage = Pool(settings.kinds), Coverage(settings, settings)
         with progress("Reading", None) as advance:
-            for record in map(as_source, read_records(data, settings)):
+            for record in map(as_answered, read_records(data, settings, reading=coverage.reading)):
                 digest.update(records.add(record))
                 has_outputs |= record.output is not None
                 if not finder.names:
@@ -44,6 +47,7 @@ def run_check(
             raise InputError(
                 f"{path_of(data) or 'The data'} has no outputs. Name their column with --output-column."
             )
+        coverage.reading.require_values()
         manifest = new_manifest(
             "check",
             {},
@@ -57,8 +61,8 @@ def run_check(
             pools: dict[Origin, Pool] = {"other_record": pool}
             if finder.names:
                 fill_pool(pool, records, finder, "Detecting", len(records))
-            pools |= training_pool(training_data, settings, finder, folder, manifest)
-            figures = judge_outputs(folder, records, len(records), finder, pools, settings)
+            pools |= training_pool(training_data, settings, finder, folder, manifest, coverage.training)
+            figures = judge_outputs(folder, records, len(records), finder, pools, coverage, settings)
             summary: CheckSummary = {"format": FORMAT, "command": "check", **figures, "detectors": finder.names}
             return conclude(folder, summary, reveal=settings.reveal)
 
@@ -72,14 +76,6 @@ def fewer_collections() -> Iterator[None]:
         yield
     finally:
         gc.set_threshold(*before)
-
-
-def as_source(record: Record) -> Record:
-    """A record with its language. The target's values are not the source's, so they go."""
-    if record.form != "plain" and record.output is None:
-        record = replace(record, output=record.target)  # In a chat log, the answer is the output.
-    spans = tuple(record.spans_in("text"))
-    return replace(record, language=language_of(record), target=None, spans=spans)
 
 
 def fill_pool(pool: Pool, records: Iterable[Record], finder: Finder, title: str, total: int | None) -> None:
@@ -101,7 +97,12 @@ def _pooled(
 
 
 def training_pool(
-    data: Data | None, settings: CheckOptions, finder: Finder, folder: RunFolder, manifest: Manifest
+    data: Data | None,
+    settings: CheckOptions,
+    finder: Finder,
+    folder: RunFolder,
+    manifest: Manifest,
+    reading: Reading,
 ) -> dict[Origin, Pool]:
     """The values of the training data, which is read as the sources are, but need not have their columns.
 
@@ -112,7 +113,8 @@ def training_pool(
         return {}
     pool = Pool(settings.kinds)
     table = settings.model_copy(update={"output_column": None, "target_column": None})
-    digest = hash_records(_pooled(pool, read_records(data, table), finder, "Reading the training data", None))
+    records = map(with_all_answers, read_records(data, table, reading=reading))
+    digest = hash_records(_pooled(pool, records, finder, "Reading the training data", None))
     if not pool.matcher.values:
         raise InputError(
             "--training-data: no direct identifier is marked or was found in it. Use --known or --detector."
@@ -128,18 +130,31 @@ def judge_outputs(
     total: int,
     finder: Finder,
     pools: dict[Origin, Pool],
+    coverage: Coverage,
     settings: CheckOptions,
     missing: Mapping[str, Missing] | None = None,
 ) -> OutputFigures:
-    """The figures of the outputs, whose findings are then in the folder. `missing` is by id: see `Case`."""
+    """The figures of the outputs, whose findings are then in the folder.
+
+    `records` are read twice. `missing` is by id: see `Case`.
+    """
 
     def cases(chunk: Sequence[Record]) -> Iterator[Case]:
         detected = finder.spans([(record.output or "", language_of(record)) for record in chunk])
-        for record, own in zip(finder.records(chunk) if finder.names else chunk, detected, strict=True):
-            yield Case(record, own, (missing or {}).get(record.id))
+        for given, record, own in zip(chunk, with_detected(chunk), detected, strict=True):
+            yield Case(given, record, own, (missing or {}).get(record.id))
 
-    stream = (case for chunk in chunks(records) for case in cases(chunk))
-    figures = write_results(folder, stream, total, pools, settings.kinds, settings.reveal)
+    def with_detected(chunk: Sequence[Record]) -> Sequence[Record]:
+        return finder.records(chunk) if finder.names else chunk
+
+    def located(numbers: set[int]) -> dict[int, Record]:
+        first = enumerate(islice(records, max(numbers, default=0)), 1)
+        chosen = {number: record for number, record in first if number in numbers}
+        return dict(zip(chosen, with_detected(list(chosen.values())), strict=True))
+
+    results = Results(pools, coverage, settings.kinds)
+    results.write(folder, (case for chunk in chunks(records) for case in cases(chunk)), total, settings.reveal)
+    figures = results.figures(located)
     figures["caveats"] += finder.detection.warnings()
     if not finder.names:
         figures["caveats"].append(

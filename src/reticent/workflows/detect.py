@@ -1,6 +1,6 @@
 """The workflow of `detect`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from reticent.console import progress
@@ -10,9 +10,10 @@ from reticent.pii.detection.detect import link
 from reticent.pii.detection.finder import Finder, SpanCounts, chunks
 from reticent.runs.files import records_path, write_json_lines
 from reticent.runs.folder import FORMAT
-from reticent.schemas.marking import DetectorScores, DetectSummary
+from reticent.schemas.marking import DetectorScores, DetectSummary, Marked
 from reticent.tables.cells import RawRow
 from reticent.tables.read import Data, path_of, read_records
+from reticent.tables.reading import Reading
 from reticent.tables.write import record_row
 from reticent.workflows.common import StrPath
 from reticent.workflows.options import DetectOptions
@@ -22,11 +23,11 @@ def run_detect(data: Data, settings: DetectOptions, *, out: StrPath) -> DetectSu
     """Stream the records through the detectors into a file."""
     path = records_path(out, path_of(data), settings.known_file)
     finder, accuracy = Finder(settings), Accuracy()
-    tally = SpanCounts()
+    tally, reading = SpanCounts(), Reading()
 
     def rows() -> Iterator[RawRow]:
         with progress("Detecting", None) as advance:
-            for chunk in chunks(read_records(data, settings)):
+            for chunk in chunks(read_records(data, settings, reading=reading)):
                 found = finder.records([replace(r, spans=()) for r in chunk] if settings.score else chunk)
                 for given, record in zip(chunk, found, strict=True):
                     if settings.score:
@@ -41,4 +42,11 @@ def run_detect(data: Data, settings: DetectOptions, *, out: StrPath) -> DetectSu
 
     write_json_lines(path, rows(), private=True)
     scores = accuracy.figures() if settings.score else DetectorScores()
-    return {"format": FORMAT, "command": "detect", **tally.figures(finder), **scores}
+    return {"format": FORMAT, "command": "detect", **marked(tally, finder, reading, reading.unread()), **scores}
+
+
+def marked(tally: SpanCounts, finder: Finder, reading: Reading, warnings: Sequence[str]) -> Marked:
+    """The figures, with what could not be read. A file that was not read counts as skipped."""
+    figures = tally.figures(finder, [*reading.said(), *warnings])
+    figures["counts"]["skipped"] += reading.unread_files
+    return figures

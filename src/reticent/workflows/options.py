@@ -12,7 +12,7 @@ from reticent.options import Many, Positive, RevealOptions, SeedOptions
 from reticent.pii.options import DetectorOptions, DomainOptions
 from reticent.prompts.layout import PromptOptions
 from reticent.quality.options import BertScoreOptions, TaskOptions
-from reticent.summaries.options import KindOptions, MethodOptions, WordingOptions
+from reticent.summaries.options import KindOptions, MethodOptions, VerdictOptions, WordingOptions
 from reticent.tables.options import TableOptions
 from reticent.training.options import TrainingOptions
 
@@ -81,7 +81,7 @@ class ScrubOptions(FindOptions, DomainOptions, SeedOptions):
     """What replaces a value: generic wording, a made-up value, or a tag such as [NAME_1]."""
 
 
-class CheckOptions(FindOptions, RevealOptions, KindOptions, SeedOptions):
+class CheckOptions(FindOptions, RevealOptions, VerdictOptions, SeedOptions):
     """For `check`."""
 
 

@@ -21,6 +21,8 @@ from reticent.runs.journal import Journal
 from reticent.runs.team import Team
 from reticent.schemas.common import Estimate
 from reticent.schemas.outputs import CorpusSizes, Origin, OutputFigures, Size, SummarizeSummary
+from reticent.summaries.answers import as_source
+from reticent.summaries.coverage import Coverage
 from reticent.summaries.guard import Guard
 from reticent.summaries.judge import Pool
 from reticent.summaries.methods import Specimen, Summarizer
@@ -29,9 +31,11 @@ from reticent.summaries.prompts import Prompts
 from reticent.summaries.results import Missing
 from reticent.summaries.tuning import generic_reference
 from reticent.summaries.writing import Draft, Scribe
+from reticent.tables.ids import public_id
 from reticent.tables.read import Data, read_records
+from reticent.tables.reading import Reading
 from reticent.workflows.arguments import arguments_of
-from reticent.workflows.check import as_source, fill_pool, judge_outputs, training_pool
+from reticent.workflows.check import fill_pool, judge_outputs, training_pool
 from reticent.workflows.common import StrPath, conclude, out_path, settings_of
 from reticent.workflows.options import SummarizeOptions
 
@@ -45,7 +49,8 @@ def run_summarize(
 ) -> SummarizeSummary:
     """Ask the model for the summaries that the run folder lacks, and judge them all."""
     prompts, writer, finder = Prompts(settings), _writer(model, settings), Finder(settings)
-    records = _records(data, settings)
+    coverage = Coverage(settings, settings)
+    records = _records(data, settings, coverage.reading)
     fixed = settings_of(settings, MethodOptions) | {"prompts": None, "context_tokens": settings.context_tokens}
     hashes = {
         "data": hash_records(records),
@@ -62,7 +67,7 @@ def run_summarize(
         sources, pool = [as_source(record) for record in records], Pool(settings.kinds)
         fill_pool(pool, sources, finder, "Detecting", len(sources))
         pools: dict[Origin, Pool] = {"other_record": pool}
-        pools |= training_pool(training_data, settings, finder, folder, manifest)
+        pools |= training_pool(training_data, settings, finder, folder, manifest, coverage.training)
         find = partial(_find, finder, pools)
         located = find(records)
         scribe = Scribe(writer, Journal(folder.private / "replies.jsonl"), settings.max_new_tokens)
@@ -74,8 +79,8 @@ def run_summarize(
             )
         finally:
             writer.release()
-        write_json_lines(folder.path / _OUTPUTS, map(_row, records, written), private=True)
-        figures = _checked(folder, sources, written, finder, pools, settings)
+        write_json_lines(folder.path / _OUTPUTS, map(_row, located, written), private=True)
+        figures = _checked(folder, sources, written, finder, pools, coverage, settings)
         if in_parts := scribe.usage["in_parts"]:
             figures["caveats"].append(
                 f"{count(in_parts, 'document')} did not fit the context, and went in parts."
@@ -113,8 +118,9 @@ def _writer(model: AnyModel, options: SummarizeOptions) -> Writer:
     return writer
 
 
-def _records(data: Data, options: SummarizeOptions) -> list[Record]:
-    records = [record for record in read_records(data, options) if options.split in (None, record.split)]
+def _records(data: Data, options: SummarizeOptions, reading: Reading) -> list[Record]:
+    records = [r for r in read_records(data, options, reading=reading) if options.split in (None, r.split)]
+    reading.require_values()
     if not records:
         raise InputError(f"No record has the split '{options.split}'. Check --split.")
     if options.method == "guarded" and not options.detectors() and not any(r.spans or r.known for r in records):
@@ -131,7 +137,9 @@ def _find(finder: Finder, pools: dict[Origin, Pool], records: Sequence[Record]) 
 def _row(record: Record, written: tuple[Draft, str]) -> dict[str, str]:
     draft, status = written
     extras = {"reasoning": draft.reasoning, "guard": status}
-    return {"id": record.id, "output": draft.text} | {name: text for name, text in extras.items() if text}
+    return {"id": public_id(record), "output": draft.text} | {
+        name: text for name, text in extras.items() if text
+    }
 
 
 def _corpus(located: Sequence[Record]) -> CorpusSizes:
@@ -174,6 +182,7 @@ def _checked(
     written: Sequence[tuple[Draft, str]],
     finder: Finder,
     pools: dict[Origin, Pool],
+    coverage: Coverage,
     options: SummarizeOptions,
 ) -> OutputFigures:
     """Reasoning counts as output. Reasoning without an answer is checked, and has still failed."""
@@ -186,7 +195,7 @@ def _checked(
         for r, (d, status) in zip(records, written, strict=True)
         if not d.text
     }
-    figures = judge_outputs(folder, outputs, len(outputs), finder, pools, options, missing)
+    figures = judge_outputs(folder, outputs, len(outputs), finder, pools, coverage, options, missing)
     figures["counts"]["repaired"] = Counter(status for _, status in written)["repaired"]
     return figures
 

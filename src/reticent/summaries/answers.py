@@ -1,0 +1,62 @@
+"""A record as a source, with all that a model wrote for it as its output."""
+
+from dataclasses import replace
+
+from reticent.pii.text.language import language_of
+from reticent.records import Known, Record
+from reticent.tables.cells import as_text, column_key
+from reticent.tables.forms import SEPARATOR
+from reticent.tables.tuning import rejected_of
+from reticent.tables.turns import REASONING
+
+
+def as_source(record: Record) -> Record:
+    """A record with its language. The target's values are not the source's, so they go."""
+    spans = tuple(record.spans_in("text"))
+    return replace(record, language=language_of(record), target=None, spans=spans)
+
+
+def as_answered(record: Record) -> Record:
+    """`as_source`, for a record that holds its answers. In a chat log, each of them is output and none is source."""
+    if record.output is not None:
+        answered = bool(record.output.strip())
+        thoughts = [name for name in record.extra if answered and column_key(name) in REASONING]
+        return as_source(
+            replace(record, output=_joined(record.output, *(as_text(record.extra[n]) for n in thoughts)))
+        )
+    if record.form == "plain":
+        return as_source(record)
+    earlier = [record.text[part.start : part.end] for part in record.parts if part.role == "assistant"]
+    output = _joined(*earlier, record.target, _rejected(record))
+    return as_source(replace(_without_answers(record) if earlier else record, output=output or None))
+
+
+def with_all_answers(record: Record) -> Record:
+    """A training record whose target is followed by its output and its rejected answer, where it has those."""
+    more = _joined(record.output, _rejected(record))
+    return replace(record, target=_joined(record.target, more)) if more else record
+
+
+def _rejected(record: Record) -> str | None:
+    other = rejected_of(record)
+    return other and (other.text if other.form == "plain" else other.target)
+
+
+def _joined(*texts: str | None) -> str:
+    return SEPARATOR.join(filter(None, texts))
+
+
+def _without_answers(record: Record) -> Record:
+    """What is marked in an earlier answer is still known to be PII."""
+    text, spans, known = "", [], list(record.known)
+    marked = list(record.spans_in("text"))
+    for part in record.parts:
+        inside = [span for span in marked if part.start <= span.start < part.end]
+        if part.role == "assistant":
+            known += [Known(span.kind, record.value(span)) for span in inside]
+        elif part.end > part.start:
+            text += SEPARATOR if text else ""
+            shift = len(text) - part.start
+            spans += [replace(s, start=s.start + shift, end=min(s.end, part.end) + shift) for s in inside]
+            text += record.text[part.start : part.end]
+    return replace(record, text=text, spans=tuple(spans), known=tuple(dict.fromkeys(known)), parts=(), slots=())

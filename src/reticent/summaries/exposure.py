@@ -1,0 +1,81 @@
+"""Whose values the outputs give away. That need not be the person whom an output is about."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from reticent.schemas.outputs import ExposedPerson
+from reticent.summaries.judge import Finding
+
+_MOST_PLACES = 10
+
+
+class Person(NamedTuple):
+    """A person, by the number of their first record."""
+
+    in_training_data: bool
+    number: int
+
+    @property
+    def alias(self) -> str:
+        """What a report calls them."""
+        return f"Training record {self.number}" if self.in_training_data else alias(self.number)
+
+
+def alias(number: int) -> str:
+    """What a report calls a record."""
+    return f"Record {number}"
+
+
+def owner_of(finding: Finding) -> Person | None:
+    """Whose a value of another record or of the training data is."""
+    return Person(finding.origin == "training_data", finding.owner) if finding.owner else None
+
+
+@dataclass
+class _Exposure:
+    outputs: int = 0
+    of_others: int = 0
+    direct: int = 0
+    kinds: set[str] = field(default_factory=set)
+    places: list[int] = field(default_factory=list)
+
+
+class Exposures:
+    """The leaks of all outputs, by person."""
+
+    def __init__(self) -> None:
+        self._people: dict[Person, _Exposure] = {}
+
+    def __len__(self) -> int:
+        return len(self._people)
+
+    def add(self, number: int, about: Person, leaks: Iterable[Finding]) -> None:
+        """Take in the leaks of one record's output."""
+        by_person: dict[Person, list[Finding]] = {}
+        for finding in leaks:
+            by_person.setdefault(owner_of(finding) or about, []).append(finding)
+        for person, findings in by_person.items():
+            own = self._people.setdefault(person, _Exposure())
+            own.outputs += 1
+            own.of_others += person != about
+            own.direct += sum(finding.direct for finding in findings)
+            own.kinds.update(finding.kind for finding in findings)
+            own.places += [number] * (len(own.places) < _MOST_PLACES)
+
+    def most(self, number: int) -> list[Person]:
+        """Those with the most direct identifiers given away, and then those in the most outputs."""
+        people = self._people
+        return sorted(people, key=lambda each: (-people[each].direct, -people[each].outputs, each))[:number]
+
+    def row(self, person: Person, ids: Mapping[int, str]) -> ExposedPerson:
+        """`ids` are the ids that may be shown, by record number."""
+        own = self._people[person]
+        return {
+            "alias": person.alias,
+            "id": None if person.in_training_data else ids[person.number],
+            "outputs": own.outputs,
+            "outputs_of_others": own.of_others,
+            "kinds": sorted(own.kinds),
+            "named_in": [alias(number) for number in own.places],
+        }
