@@ -151,12 +151,40 @@ def chat(*turns):
                 {"role": "assistant", "content": "Oh", "reasoning": "Okafor?"},
             ]
         },
+        {
+            "messages": [
+                *chat("Ada Okafor fell."),
+                {"role": "agent", "content": "Okafor"},
+                *chat("Thanks", "Bye"),
+            ]
+        },
+        {"messages": [*chat("Ada Okafor fell."), {"role": "assistant", "content": "No", "refusal": "Okafor"}]},
+        {"messages": chat("Ada Okafor fell.", "Oh"), "response": "Okafor fell."},
+        {"messages": chat("Ada Okafor fell.", "Okafor?", "Yes", "A reference"), "output": "A fall."},
         {"prompt": "Ada Okafor fell.", "chosen": "A fall.", "rejected": "Okafor fell."},
         {"text": "Ada Okafor fell.", "output": "A fall.", "reasoning": "Okafor?"},
     ],
 )
 def test_every_answer_is_checked(tmp_path, row):
     assert codes(check(tmp_path, [row | {"who": "Ada Okafor"}])) == ["leak", "source"]
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ({"content": "A fall."}, ["no_leak_found"]),
+        ({"content": None}, ["inconclusive", "failures", "coverage"]),
+        ({"content": "A fall.", "reasoning": "So Okafor fell down."}, ["inconclusive", "unread_columns"]),
+    ],
+)
+def test_a_path_into_a_log_must_lead_to_all_of_the_answer(tmp_path, message, expected):
+    row = {"who": "Ada Okafor", "messages": chat("Hi", "Hello", "She fell."), "response": {"message": message}}
+    assert codes(check(tmp_path, [row], output_column="response.message.content")) == expected
+
+
+def test_a_shared_given_name_exposes_only_the_one_who_is_named(tmp_path):
+    summary = check(tmp_path, [CLEAN[0], CLEAN[1] | {"output": "Ada Okafor"}])
+    assert [person["alias"] for person in summary["exposed"]] == ["Record 1"]
 
 
 def test_an_earlier_answer_is_not_its_own_source(tmp_path):

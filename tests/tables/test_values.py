@@ -37,6 +37,9 @@ def known(cell, kind):
         ("name", "UNKNOWN", []),
         ("name", "[redacted]", []),
         ("id", "A1234567, B7654321", ["A1234567", "B7654321"]),
+        ("id", "4711, 4712", ["4711", "4712"]),
+        ("age", 68.4, ["68"]),
+        ("date", 9500, ["1926-01-03"]),
         ("id", "1,234,567", ["1,234,567"]),
         ("account", "DE89 3704 0044 0532 0130 00", ["DE89 3704 0044 0532 0130 00"]),
         ("address", "4 Mill Lane,\nDover; 9 High St", ["4 Mill Lane,\nDover", "9 High St"]),
@@ -57,7 +60,16 @@ def test_any_day_in_milliseconds(day):
     assert day.isoformat() in known((day - datetime.date(1970, 1, 1)).days * 86_400_000, "date")
 
 
-@pytest.mark.parametrize(("kind", "cell"), [("phone", "ask Okafor"), ("name", "#REF!"), ("email", "Okafor")])
+@pytest.mark.parametrize(
+    ("kind", "cell"),
+    [
+        ("phone", "ask Okafor"),
+        ("name", "#REF!"),
+        ("name", "P-00123"),
+        ("phone", "020 7946 0018 020 7946 0555"),
+        ("email", "Okafor"),
+    ],
+)
 def test_a_value_that_is_not_of_its_kind_is_named_and_kept(caplog, kind, cell):
     assert known(cell, kind) == [cell]
     assert f"'cell' holds something that is no {kind} in 1 record, first at record 1" in caplog.text

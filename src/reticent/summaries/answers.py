@@ -4,10 +4,18 @@ from dataclasses import replace
 
 from reticent.pii.text.language import language_of
 from reticent.records import Known, Record
+from reticent.summaries.coverage import is_placeholder
 from reticent.tables.cells import as_text, column_key
 from reticent.tables.forms import SEPARATOR
-from reticent.tables.tuning import rejected_of
+from reticent.tables.tuning import ANSWERS, rejected_of
 from reticent.tables.turns import REASONING
+
+# Any other role is taken for a model's, so that no answer goes unchecked for its name.
+_ASKING = frozenset(
+    {"system", "user", "customer", "client", "patient", "caller", "prompter"}
+    | {"tool", "function", "function_response", "observation", "ipython"}
+    | {"instruction", "input", "context", "prompt", "text"}
+)
 
 
 def as_source(record: Record) -> Record:
@@ -17,18 +25,25 @@ def as_source(record: Record) -> Record:
 
 
 def as_answered(record: Record) -> Record:
-    """`as_source`, for a record that holds its answers. In a chat log, each of them is output and none is source."""
-    if record.output is not None:
-        answered = bool(record.output.strip())
-        thoughts = [name for name in record.extra if answered and column_key(name) in REASONING]
-        return as_source(
-            replace(record, output=_joined(record.output, *(as_text(record.extra[n]) for n in thoughts)))
-        )
-    if record.form == "plain":
+    """`as_source`, for a record that holds its answers. In a chat log, each of them is output and none is source.
+
+    Beside an output, a target is only the reference.
+    """
+    if record.output is None and record.form == "plain":
         return as_source(record)
-    earlier = [record.text[part.start : part.end] for part in record.parts if part.role == "assistant"]
-    output = _joined(*earlier, record.target, _rejected(record))
-    return as_source(replace(_without_answers(record) if earlier else record, output=output or None))
+    earlier = [record.text[part.start : part.end] for part in record.parts if part.role not in _ASKING]
+    last = record.output if record.output is not None else _joined(record.target, _rejected(record))
+    keys = (*REASONING, *(ANSWERS if record.output is None else ()))
+    beside = [as_text(cell) for name, cell in record.extra.items() if column_key(name) in keys]
+    output = _joined(*earlier, last, *beside) or record.output
+    return as_source(replace(_without_answers(record) if earlier else record, output=output))
+
+
+def lacks_answer(record: Record, named: bool) -> bool:
+    """Whether the last answer is missing, whatever else there is to check. `named` is whether its column was."""
+    last = record.output if named or record.output is not None else record.target
+    ends_with_question = not named and record.form == "messages" and last is None
+    return not ends_with_question and is_placeholder(last or "")
 
 
 def with_all_answers(record: Record) -> Record:
@@ -39,7 +54,7 @@ def with_all_answers(record: Record) -> Record:
 
 def _rejected(record: Record) -> str | None:
     other = rejected_of(record)
-    return other and (other.text if other.form == "plain" else other.target)
+    return None if other is None else other.text if other.form == "plain" else other.target
 
 
 def _joined(*texts: str | None) -> str:
@@ -52,7 +67,7 @@ def _without_answers(record: Record) -> Record:
     marked = list(record.spans_in("text"))
     for part in record.parts:
         inside = [span for span in marked if part.start <= span.start < part.end]
-        if part.role == "assistant":
+        if part.role not in _ASKING:
             known += [Known(span.kind, record.value(span)) for span in inside]
         elif part.end > part.start:
             text += SEPARATOR if text else ""

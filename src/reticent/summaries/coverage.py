@@ -17,6 +17,7 @@ from reticent.schemas.common import Caveat, Reason, reason
 from reticent.schemas.outputs import Tested
 from reticent.summaries.judge import Judged, source_values
 from reticent.summaries.options import VerdictOptions
+from reticent.tables.cells import column_key
 from reticent.tables.reading import Gap, Reading, shortfall, untested
 
 _PLACEHOLDER = re.compile(
@@ -24,6 +25,7 @@ _PLACEHOLDER = re.compile(
     r"|(?:value|ref|name|num|div/0|spill)[!?])?[\W_]*",
     re.IGNORECASE,
 )
+_BEYOND_LATIN = re.compile("[\u0370-\u1dff\u2c00-\U0001efff\U00020000-\U0003ffff]")
 _PROPER_NOUNS = ("name", "organization", "location")
 _SAMPLE, _MOST_FOREIGN = 2000, 0.2
 
@@ -36,7 +38,7 @@ def is_placeholder(text: str) -> bool:
 
 def script_of(text: str) -> str:
     """LATIN, unless a good part of the letters are of another script, whose Unicode name it then is."""
-    if text.isascii():
+    if not _BEYOND_LATIN.search(text):
         return "LATIN"
     scripts: Counter[str] = Counter()
     for char, times in Counter(text[:: 1 + len(text) // _SAMPLE]).items():
@@ -68,7 +70,10 @@ def _languages(options: DetectorOptions) -> Collection[str] | None:
 class Coverage:
     """`reading` and `training` are for the readers of the records and of the training data to fill."""
 
-    def __init__(self, options: VerdictOptions, detectors: DetectorOptions) -> None:
+    def __init__(
+        self, options: VerdictOptions, detectors: DetectorOptions, output_column: str | None = None
+    ) -> None:
+        self._answer_column = f"'{column_key(output_column or '').split('.')[0]}'"
         self.reading, self.training = Reading(), Reading()
         self.has_others = False
         """Whether any record, or the training data, has a direct identifier to look for in all outputs."""
@@ -154,6 +159,12 @@ class Coverage:
             doubts.append(
                 reason("unread_columns", f"In the training data, {unread[0].lower()}{unread[1:]}", remedy)
             )
+        if self._answer_column in map(column_key, self.reading.unread_columns):
+            message = f"{self._answer_column} holds more text than --output-column leads to, such as reasoning."
+            remedy = (
+                "End the path higher up, or use * for all items. If no model wrote it, pass --ignore-column."
+            )
+            doubts.append(reason("unread_columns", message, remedy))
         if self.deidentified and self._unexplained:
             message = (
                 f"{count(self._unexplained, 'output holds', 'outputs hold')} a direct identifier that a "
@@ -218,7 +229,7 @@ def _has_odd_date(record: Record) -> bool:
 
 def _names_can_match(record: Record, source: str, output: str) -> bool:
     """No spelling of a name is looked for in another script, so a translated output needs the name in its own."""
-    if source == output == "LATIN" and all(known.value.isascii() for known in record.known):
+    if source == output == "LATIN" and not any(_BEYOND_LATIN.search(known.value) for known in record.known):
         return True
     names: Sequence[str] = [value.text for value in source_values(record, ("name",))]
     return not names or any(

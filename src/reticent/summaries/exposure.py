@@ -1,6 +1,6 @@
 """Whose values the outputs give away. That need not be the person whom an output is about."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -50,11 +50,14 @@ class Exposures:
     def __len__(self) -> int:
         return len(self._people)
 
-    def add(self, number: int, about: Person, leaks: Iterable[Finding]) -> None:
+    def add(self, number: int, about: Person, leaks: Sequence[Finding]) -> None:
         """Take in the leaks of one record's output."""
         by_person: dict[Person, list[Finding]] = {}
+        # The given name in another person's whole name is theirs, even if this record's person shares it.
+        theirs = {at for finding in leaks if finding.owner for at in range(finding.start, finding.end)}
         for finding in leaks:
-            by_person.setdefault(owner_of(finding) or about, []).append(finding)
+            if not (finding.partial and finding.start in theirs):
+                by_person.setdefault(owner_of(finding) or about, []).append(finding)
         for person, findings in by_person.items():
             own = self._people.setdefault(person, _Exposure())
             own.outputs += 1

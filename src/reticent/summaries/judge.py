@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, get_args
 
 from reticent.pii.matching.locate import travels, values_of
@@ -94,17 +94,21 @@ class Pool:
 class _Taken:
     """Lets each character of an output count once."""
 
+    _WHOLE, _PART = b"\1", b"\2"
+
     def __init__(self, length: int) -> None:
         self._used = bytearray(length)
 
     def free(self, start: int, end: int) -> bool:
         return not any(self._used[start:end])
 
-    def all_used(self, start: int, end: int) -> bool:
-        return all(self._used[start:end])
+    def reaches_past(self, start: int, end: int) -> bool:
+        """Whether a stretch has free characters, and the rest are only part of a value."""
+        used = self._used[start:end]
+        return not all(used) and self._WHOLE not in used
 
-    def take(self, start: int, end: int) -> None:
-        self._used[start:end] = b"\1" * (end - start)
+    def take(self, start: int, end: int, partial: bool = False) -> None:
+        self._used[start:end] = (self._PART if partial else self._WHOLE) * (end - start)
 
 
 def source_values(record: Record, kinds: Collection[str]) -> dict[Value, bool]:
@@ -130,7 +134,7 @@ def judge(
     for match in sorted(matches, key=lambda m: (m.partial, not own[matcher.values[m.value]], m.start - m.end)):
         if taken.free(match.start, match.end):
             value = matcher.values[match.value]
-            taken.take(match.start, match.end)
+            taken.take(match.start, match.end, match.partial)
             seen.add(value)
             judged.findings.append(
                 Finding(match.start, match.end, value.kind, "source", own[value], match.partial)
@@ -148,26 +152,21 @@ def judge(
             holders = [origin for origin, pool in pools.items() if pool.holds(value)]
             others.append((span.start, span.end, value, holders[0] if holders else "invented", span.direct))
     source = Words(record.text if others else "")
+    in_source = cache(lambda value: travels(value) and bool(Matcher([value], parts=False).find(source, code)))
     for start, end, value, origin, direct in others:
         # Another person's whole name is a finding of its own, even if this source has the same given name.
-        if taken.free(start, end) or (
-            origin != "invented" and direct and _reaches_past(judged, taken, start, end)
-        ):
+        if taken.free(start, end) or (origin != "invented" and direct and taken.reaches_past(start, end)):
             taken.take(start, end)
             seen.add(value)
-            in_source = travels(value) and Matcher([value], parts=False).find(source, code)
-            owners = () if in_source or origin == "invented" else pools[origin].owners(value)
+            owners = () if in_source(value) or origin == "invented" else pools[origin].owners(value)
             owner = max(owners, key=lambda each: votes[origin, each], default=0)
-            found = Finding(start, end, value.kind, "source" if in_source else origin, direct, owner=owner)
+            found = Finding(
+                start, end, value.kind, "source" if in_source(value) else origin, direct, owner=owner
+            )
             judged.findings.append(found)
     judged.findings.sort()
     judged.entities = len(seen), len(own)
     return judged
-
-
-def _reaches_past(judged: Judged, taken: _Taken, start: int, end: int) -> bool:
-    overlapping = (f for f in judged.findings if f.start < end and start < f.end)
-    return not taken.all_used(start, end) and all(finding.partial for finding in overlapping)
 
 
 def _private_tokens(

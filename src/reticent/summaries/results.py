@@ -149,9 +149,8 @@ def _texts(number: int, record: Record, findings: Sequence[Finding]) -> _Texts:
 def _sides(number: int, record: Record, findings: Sequence[Finding]) -> _Texts:
     """For the page that shows a source beside its output, with the leaked values marked in both."""
     output = record.output or ""
-    leaked = Matcher(
-        Value(f.kind, output[f.start : f.end], record.language) for f in findings if f.origin == "source"
-    )
+    values = (Value(f.kind, output[f.start : f.end], record.language) for f in findings if f.origin == "source")
+    leaked = Matcher(dict.fromkeys(values))
     sides = _texts(number, record, findings)
     sides["spans"] = [
         (m.start, m.end, leaked.values[m.value].kind, "source")

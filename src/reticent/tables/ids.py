@@ -33,6 +33,8 @@ def id_in_message(row: Any, column: str) -> str:
 
 
 def _plain(text: str) -> str:
+    if text.isascii():
+        return text
     return "".join(char for char in unicodedata.normalize("NFKD", text) if not unicodedata.combining(char))
 
 
@@ -40,16 +42,23 @@ def _words(text: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", _plain(text).casefold())
 
 
+def _values(record: Record) -> set[tuple[str, str]]:
+    known = {
+        (each.kind, each.value) for each in record.known if each.kind in DIRECT_KINDS or each.kind == "date"
+    }
+    return known | {(s.kind, record.value(s)) for s in record.spans if s.direct or s.kind == "date"}
+
+
 def _gives_away(record: Record) -> bool:
+    if len(record.id) < 5 and record.id.isdecimal():
+        return any(value == record.id for _, value in _values(record))
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", _plain(record.id))
     if _CONTACT.search(record.id) or any(
         _GENERIC.isdisjoint(map(str.lower, two)) for two in _TWO_NAMES.findall(spaced)
     ):
         return True
     words = [word for word in _words(spaced) if word not in _GENERIC]
-    values = [(known.kind, known.value) for known in record.known if known.kind in (*DIRECT_KINDS, "date")]
-    values += [(span.kind, record.value(span)) for span in record.spans if span.direct or span.kind == "date"]
-    if any(_holds(record.id, words, kind, value) for kind, value in set(values)):
+    if any(_holds(record.id, words, kind, value) for kind, value in _values(record)):
         return True
     # A name that nothing found still has its capital wherever the text uses it.
     long = [word for word in words if len(word) > 2]

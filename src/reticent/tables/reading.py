@@ -14,7 +14,10 @@ Gap = Literal[
 ]
 """Why a record does not count as tested."""
 
-NO_VALUES = "Name PII columns with --known, or choose another --detector. If the sources hold no PII, pass --deidentified."
+NO_VALUES = (
+    "Name PII columns with --known, or choose another --detector. "
+    "If the sources hold no PII, pass --deidentified."
+)
 _GAPS: dict[Gap, tuple[str, str]] = {
     "no_text": ("had no text", "Check --text-column, or take the empty rows out."),
     "unread_file": ("stood in files that were not read", "Convert those files, or take them out."),

@@ -24,6 +24,7 @@ from reticent.tables.workbook import HEADER_SEARCH_ROWS, sheet_rows
 Row = tuple[str, Mapping[str, Any]]
 
 _DELIMITERS = ",;\t|"
+_NAMELESS = "A column of text has no name in the header, and went unread."
 
 
 @dataclass(frozen=True)
@@ -235,12 +236,15 @@ def _grid_rows(grid: Iterable[tuple[str, Sequence[Any]]], file: _File) -> Iterat
                 "Put quotation marks around cells that hold the delimiter."
             )
         elif [str(cell).strip() for cell in cells] != header:  # Joined exports repeat their header.
+            nameless = (cell for name, cell in zip(header, cells, strict=False) if not name)
+            if _NAMELESS not in file.reading.warnings and any(" " in str(cell).strip() for cell in nameless):
+                file.reading.warnings.append(_NAMELESS)
             padded = chain(cells, [None] * len(header))
             yield place, {name: cell for name, cell in zip(header, padded, strict=False) if name}
 
 
 def _xlsx(file: _File) -> Iterator[Row]:
-    return _grid_rows(sheet_rows(file.path, file.header_names, file.options), file)
+    return _grid_rows(sheet_rows(file.path, file.header_names, file.options, file.reading), file)
 
 
 def _parquet(file: _File) -> Iterator[Row]:

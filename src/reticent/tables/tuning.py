@@ -11,7 +11,7 @@ from reticent.tables.turns import REASONING, Turn, is_chat, message_turn, with_r
 
 CHATS = ("messages", "conversations", "conversation")
 TUNING_COLUMNS = (*CHATS, "instruction", "prompt", "question", "chosen")
-_ANSWERS = ("completion", "output", "response", "answer", "chosen")
+ANSWERS = ("completion", "output", "response", "answer", "chosen")
 _DEPTH = 256
 
 
@@ -24,7 +24,7 @@ class TuningRow:
     def content(self, column: str, target: str | None) -> Content:
         """`column` holds what was asked, and `target` is the name of the target's column."""
         cells = self._cells
-        answer = self._filled(*_ANSWERS)
+        answer = self._filled(*ANSWERS)
         answered = self._messages(answer) if answer else None
         turns = self._before()
         form: Form = "messages"
@@ -49,7 +49,7 @@ class TuningRow:
             return joined(form, turns, self._answer(given, usual))
         if form == "messages" and not answer:
             return self._ending_in(turns)
-        answer = answer or cells.find(*(each for each in _ANSWERS if each not in self._reserved)) or usual
+        answer = answer or cells.find(*(each for each in ANSWERS if each not in self._reserved)) or usual
         return joined(form, turns, self._answer(as_text(cells.take(answer)) or "", answer))
 
     def _filled(self, *columns: str) -> str | None:
@@ -138,7 +138,7 @@ def rejected_of(record: Record) -> Record | None:
     if column is None:
         return None
     row = content_columns(replace(record, target=None))
-    cells = Cells({name: cell for name, cell in row.items() if name not in _ANSWERS}, _DEPTH)
+    cells = Cells({name: cell for name, cell in row.items() if name not in ANSWERS}, _DEPTH)
     asked = cells.find(*TUNING_COLUMNS) or "chosen"
     content = TuningRow(Cells({**cells.row, "chosen": record.extra[column]}, _DEPTH)).content(asked, None)
     marked = (Known(span.kind, record.value(span)) for span in record.spans)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -67,7 +67,11 @@ def message_turn(message: RawRow, column: str, number: int) -> Turn:
     if not isinstance(role, str) or not (given or calls or thoughts):
         raise BadRowError(f"message {number} needs a 'role' and a 'content'")
     texts = []
-    for block in _listed(next(filter(None, given), None)):
+    spoken = message["audio"].get("transcript") if isinstance(message.get("audio"), dict) else None
+    if not key:
+        details = (each for each in _listed(message.get("reasoning_details")) if isinstance(each, dict))
+        thoughts += [as_text(each.get("text") or each.get("summary")) or "" for each in details]
+    for block in _blocks([*given, spoken]):
         kind = block.get("type") if isinstance(block, dict) else None
         if kind == "thinking":
             thoughts.append(as_text(block.get("thinking")) or "")
@@ -95,6 +99,13 @@ def _listed(cell: Any) -> Sequence[Any]:
     return [] if cell is None else cell if isinstance(cell, list) else [cell]
 
 
+def _blocks(cells: Sequence[Any]) -> Iterator[Any]:
+    """The blocks of each cell that says something of its own, with a line break between two cells."""
+    for at, cell in enumerate(cells):
+        if cell not in (None, "", []) and cell not in cells[:at]:
+            yield from ["\n"] * any(cells[:at]) + list(_listed(cell))
+
+
 def _block_text(block: Any, number: int) -> str:
     if isinstance(block, dict) and block.get("text") is not None:
         block = block["text"]
@@ -107,7 +118,9 @@ def _call(call: Any, number: int) -> tuple[str, Call]:
     function = (call.get("function") or call) if isinstance(call, dict) else None
     if not isinstance(function, dict) or not isinstance(function.get("name"), str):
         raise BadRowError(f"a tool call of message {number} needs a 'name'")
-    given = next((function[key] for key in ("arguments", "input", "args", "parameters") if key in function), {})
+    given: Any = next(
+        (function[key] for key in ("arguments", "input", "args", "parameters") if key in function), {}
+    )
     text = f'{_CALL}{{"name": "{function["name"]}", "arguments": {as_text(given) or ""}}}{_CALLED}'
     return text, Call(as_text(call.get("id")), not isinstance(given, str))
 

@@ -21,20 +21,21 @@ _MISSING = re.compile(
 _SPREADSHEET_DAY_0, _UNIX_DAY_0 = datetime.date(1899, 12, 30), datetime.datetime(1970, 1, 1)
 _DAY, _YEARS_130 = 86_400, 4_100_000_000
 _DAY_AND_TIME = re.compile(r"((?:1[89]|20)\d\d)(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(?:\d{4}|\d{6})")
-_DEEPEST = 8
+_DEEPEST, _LONGEST_PHONE = 8, 17
 
 _CODES = kinds_matched_as("code")
 _SURELY_APART = re.compile(r"[;|\r\n\t；、]")
 _PERHAPS_APART = (
-    re.compile(r",\s|，|\s(?:/|&|\+|and|or|und|oder|et|ou)\s"),
+    re.compile(r",\s|，|\s(?:/|&|-|\+|and|or|und|oder|et|ou)\s"),
     re.compile("[,/]"),
     re.compile(r"\s+"),
 )
+_ONE_NAME = re.compile(r"\w+ \w+")
 _EMAIL = re.compile(r"[^\s<>()\[\],;:|/\"]+@[^\s<>()\[\],;:|/\"]*\w")
 _PHONE = re.compile(r"[+＋(]{0,2}\d[\d\s()./\-\u2010-\u2015]{5,}\d")
 _EXTENSION = re.compile(r"\s*(?:x|ext\.?|extension)\s*\d{1,6}$", re.IGNORECASE)
 _SHAPES = {
-    "name": r"[^\W\d_]",
+    "name": r"[^\W\d_]{2}|[\u3040-\ud7ff]",
     "date": r"\d{4}|[^\W_]+[\W_]+[^\W_]+|\d[^\W\d_]{3}",
     "phone": r"(?:\d\D*){4}",
     "email": r"\S@\S",
@@ -64,7 +65,12 @@ def is_readable(known: Known) -> bool:
     """Whether a value can be of its kind. One that cannot is still looked for as it is written."""
     if re.fullmatch(r"#(?:[A-Z/0]+[!?]|#+)", known.value):
         return False  # A spreadsheet's error, such as #REF!
-    if known.kind == "date" and not re.search(r"\d", known.value) and len(known.value.split()) < 3:
+    digits = sum(map(str.isdecimal, known.value))
+    if known.kind == "name" and digits > sum(map(str.isalpha, known.value)):
+        return False
+    if known.kind == "phone" and digits > _LONGEST_PHONE and not _EXTENSION.search(known.value):
+        return False
+    if known.kind == "date" and not digits and len(known.value.split()) < 3:
         return False
     return known.kind not in _SHAPES or bool(re.search(_SHAPES[known.kind], known.value))
 
@@ -75,6 +81,8 @@ def _is_blank(text: str) -> bool:
 
 def _pieces(text: str, kind: str) -> list[str]:
     """Several values of one cell. A comma or a space parts them only where each side can stand alone."""
+    if text.isalnum() or (kind == "name" and _ONE_NAME.fullmatch(text)):
+        return [text]
     if kind == "email":
         return _EMAIL.findall(text) or [text]
     if kind == "url":
@@ -88,7 +96,11 @@ def _pieces(text: str, kind: str) -> list[str]:
         pieces = [
             each
             for piece, own in zip(pieces, list(parted), strict=True)
-            for each in (own if len(own) > 1 and all(_stands_alone(one, kind) for one in own) else [piece])
+            for each in (
+                own
+                if len(own) > 1 and all(_stands_alone(one, kind, separator is _PERHAPS_APART[0]) for one in own)
+                else [piece]
+            )
         ]
     return pieces
 
@@ -99,11 +111,11 @@ def _numbers(text: str) -> list[str]:
     return (_PHONE.findall(text) if labelled else []) or [text]
 
 
-def _stands_alone(text: str, kind: str) -> bool:
+def _stands_alone(text: str, kind: str, listed: bool) -> bool:
     digits = sum(map(str.isdecimal, text))
     if kind in _CODES:
-        return digits >= {"phone": 7, "account": 8}.get(kind, 5)
-    if kind == "name":
+        return digits >= {"phone": 7, "account": 8}.get(kind, 4 if listed else 5)
+    if kind in ("name", "organization"):
         return len(re.findall(r"[^\s.]{2,}", text)) > 1 and not re.search(r"\b(?:Jr|Sr|MD|PhD)\b", text)
     return {"age": digits > 0, "location": len(text) > 2, "race": True, "demographic": True}.get(kind, False)
 
@@ -114,10 +126,12 @@ def _as_meant(value: str, kind: str) -> list[str]:
         if int(scientific[2]) > len(scientific[1]):
             raise BadRowError(f"a spreadsheet rounded its {kind} to the form 1.2E+11. Export it as text")
         value = str(int(Decimal(value.replace(",", "."))))
+    if kind == "age" and (years := re.fullmatch(r"0?(\d{1,3})(?:[.,]\d+|Y)", value)):
+        return [years[1]]
     if kind != "date":
         return [value]
-    if re.fullmatch(r"[1-6]\d{4}(?:[.,]\d+)?", value):
-        return [(_SPREADSHEET_DAY_0 + datetime.timedelta(int(value[:5]))).isoformat()]
+    if serial := re.fullmatch(r"([1-6]\d{4}|[3-9]\d{3})(?:[.,]\d+)?", value):
+        return [(_SPREADSHEET_DAY_0 + datetime.timedelta(int(serial[1]))).isoformat()]
     if stamp := _DAY_AND_TIME.fullmatch(value):
         # Twelve digits may be milliseconds as well, if they are a time on the half hour.
         return [

@@ -9,16 +9,18 @@ from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import iterparse
 
+from reticent.console import count
 from reticent.errors import InputError
 from reticent.tables.cells import BadRowError, Uncomputed, column_key
 from reticent.tables.documents import require_small
 from reticent.tables.options import TableOptions
+from reticent.tables.reading import Reading
 
 HEADER_SEARCH_ROWS = 20
 
 
 def sheet_rows(
-    path: Path, header_names: Collection[str], options: TableOptions
+    path: Path, header_names: Collection[str], options: TableOptions, reading: Reading
 ) -> Iterator[tuple[str, list[Any]]]:
     """The rows from the header on, each with its place."""
     import openpyxl
@@ -27,7 +29,10 @@ def sheet_rows(
         require_small(str(path), options)
         book = openpyxl.load_workbook(path, read_only=True, data_only=True)
         try:
-            yield from _rows(path, *_find_table(path, book, header_names))
+            sheet, start = _find_table(path, book, header_names)
+            yield from _rows(path, sheet, start)
+            if others := sum(each is not sheet and any(map(any, each.values)) for each in book.worksheets):
+                reading.warnings.append(f"{count(others, 'other sheet')} of the workbook went unread.")
         finally:
             book.close()
     except (zipfile.BadZipFile, KeyError, ValueError, SyntaxError):

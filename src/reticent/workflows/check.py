@@ -17,7 +17,7 @@ from reticent.runs.hashes import hash_records
 from reticent.runs.spool import Spool
 from reticent.schemas.manifest import Manifest
 from reticent.schemas.outputs import CheckSummary, Origin, OutputFigures, OutputsManifest
-from reticent.summaries.answers import as_answered, with_all_answers
+from reticent.summaries.answers import as_answered, lacks_answer, with_all_answers
 from reticent.summaries.coverage import Coverage
 from reticent.summaries.judge import Pool
 from reticent.summaries.results import Case, Missing, Results
@@ -35,9 +35,13 @@ def run_check(
     finder, path = Finder(settings), out_path(out)
     with Spool(path) as records, fewer_collections():
         digest, has_outputs = hashlib.sha256(), False
-        pool, coverage = Pool(settings.kinds), Coverage(settings, settings)
+        pool, coverage = Pool(settings.kinds), Coverage(settings, settings, settings.output_column)
+        missing: dict[str, Missing] = {}
         with progress("Reading", None) as advance:
-            for record in map(as_answered, read_records(data, settings, reading=coverage.reading)):
+            for given in read_records(data, settings, reading=coverage.reading):
+                record = as_answered(given)
+                if record.output and lacks_answer(given, bool(settings.output_column)):
+                    missing[record.id] = "failed"
                 digest.update(records.add(record))
                 has_outputs |= record.output is not None
                 if not finder.names:
@@ -62,7 +66,7 @@ def run_check(
             if finder.names:
                 fill_pool(pool, records, finder, "Detecting", len(records))
             pools |= training_pool(training_data, settings, finder, folder, manifest, coverage.training)
-            figures = judge_outputs(folder, records, len(records), finder, pools, coverage, settings)
+            figures = judge_outputs(folder, records, len(records), finder, pools, coverage, settings, missing)
             summary: CheckSummary = {"format": FORMAT, "command": "check", **figures, "detectors": finder.names}
             return conclude(folder, summary, reveal=settings.reveal)
 
