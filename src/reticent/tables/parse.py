@@ -54,7 +54,8 @@ class RowParser:
             if option.endswith("_column") and isinstance(column := getattr(options, option), str) and column
         }
         self._named = named
-        self._reserved = {*named.values(), *self._known, *map(column_key, options.ignore_column)}
+        given = (*named.values(), *self._known, *map(column_key, options.ignore_column))
+        self._reserved = {column.split(".")[0] for column in given}
         self._unseen = {column: flag(option) for option, column in named.items() if column != "none"}
         self._unseen |= {name: "--known" for name in self._known if not people or name not in people.columns}
         self._columns: list[str] = []
