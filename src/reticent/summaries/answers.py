@@ -29,7 +29,7 @@ def as_answered(record: Record) -> Record:
 
     Beside an output, a target is only the reference.
     """
-    if record.output is None and record.form == "plain":
+    if record.form == "plain" and (record.output is None or not record.extra):
         return as_source(record)
     earlier = [record.text[part.start : part.end] for part in record.parts if part.role not in _ASKING]
     last = record.output if record.output is not None else _joined(record.target, _rejected(record))

@@ -30,7 +30,8 @@ _PERHAPS_APART = (
     re.compile("[,/]"),
     re.compile(r"\s+"),
 )
-_ONE_NAME = re.compile(r"\w+ \w+")
+_SIMPLE = re.compile(r"\d+|[^\W\d_]+ [^\W\d_]+")
+_DIGIT = re.compile(r"\d")
 _EMAIL = re.compile(r"[^\s<>()\[\],;:|/\"]+@[^\s<>()\[\],;:|/\"]*\w")
 _PHONE = re.compile(r"[+＋(]{0,2}\d[\d\s()./\-\u2010-\u2015]{5,}\d")
 _EXTENSION = re.compile(r"\s*(?:x|ext\.?|extension)\s*\d{1,6}$", re.IGNORECASE)
@@ -47,6 +48,10 @@ _SHAPES = {
 
 def known_values(cell: Any, kind: str) -> Iterator[Known]:
     """The values in one cell. An empty cell has none."""
+    if isinstance(cell, str) and kind not in ("date", "secret") and _SIMPLE.fullmatch(cell):
+        # Most cells are this simple, and a file may have millions.
+        yield from [] if _is_blank(cell) else [Known(kind, cell)]
+        return
     if isinstance(cell, str) and kind != "secret" and cell.strip()[:1] + cell.strip()[-1:] in ("[]", "{}"):
         cell = parse_nested(cell, _DEEPEST)
     if isinstance(cell, Mapping) and kind in ("name", "address"):
@@ -63,16 +68,19 @@ def known_values(cell: Any, kind: str) -> Iterator[Known]:
 
 def is_readable(known: Known) -> bool:
     """Whether a value can be of its kind. One that cannot is still looked for as it is written."""
-    if re.fullmatch(r"#(?:[A-Z/0]+[!?]|#+)", known.value):
+    kind, value = known.kind, known.value
+    if value[0] == "#" and re.fullmatch(r"#(?:[A-Z/0]+[!?]|#+)", value):
         return False  # A spreadsheet's error, such as #REF!
-    digits = sum(map(str.isdecimal, known.value))
-    if known.kind == "name" and digits > sum(map(str.isalpha, known.value)):
+    if kind not in _SHAPES:
+        return True
+    digits = len(_DIGIT.findall(value))
+    if kind == "name" and digits and digits > sum(map(str.isalpha, value)):
         return False
-    if known.kind == "phone" and digits > _LONGEST_PHONE and not _EXTENSION.search(known.value):
+    if kind == "phone" and digits > _LONGEST_PHONE and not _EXTENSION.search(value):
         return False
-    if known.kind == "date" and not digits and len(known.value.split()) < 3:
+    if kind == "date" and not digits and len(value.split()) < 3:
         return False
-    return known.kind not in _SHAPES or bool(re.search(_SHAPES[known.kind], known.value))
+    return bool(re.search(_SHAPES[kind], value))
 
 
 def _is_blank(text: str) -> bool:
@@ -81,7 +89,7 @@ def _is_blank(text: str) -> bool:
 
 def _pieces(text: str, kind: str) -> list[str]:
     """Several values of one cell. A comma or a space parts them only where each side can stand alone."""
-    if text.isalnum() or (kind == "name" and _ONE_NAME.fullmatch(text)):
+    if text.isalnum():
         return [text]
     if kind == "email":
         return _EMAIL.findall(text) or [text]

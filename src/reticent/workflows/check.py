@@ -40,7 +40,7 @@ def run_check(
         with progress("Reading", None) as advance:
             for given in read_records(data, settings, reading=coverage.reading):
                 record = as_answered(given)
-                if record.output and lacks_answer(given, bool(settings.output_column)):
+                if record.output != given.output and lacks_answer(given, bool(settings.output_column)):
                     missing[record.id] = "failed"
                 digest.update(records.add(record))
                 has_outputs |= record.output is not None
