@@ -1,8 +1,9 @@
 """What one output gives away, and where each value came from."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple, get_args
 
 from reticent.pii.matching.locate import travels, values_of
@@ -13,6 +14,7 @@ from reticent.records import Known, Record, Span
 from reticent.schemas.outputs import Origin
 
 ORIGINS: tuple[Origin, ...] = get_args(Origin)
+_MOST_OWNERS = 20
 
 
 class Finding(NamedTuple):
@@ -24,6 +26,8 @@ class Finding(NamedTuple):
     origin: Origin
     direct: bool
     partial: bool = False
+    owner: int = 0
+    """For a value of another record or of the training data, the number of its person's first record there."""
 
     @property
     def leaks(self) -> bool:
@@ -45,18 +49,32 @@ class Pool:
 
     def __init__(self, kinds: Collection[str]) -> None:
         self._kinds = kinds
-        self._direct: dict[Value, None] = {}
+        self._direct: dict[Value, tuple[int, ...]] = {}
+        self._added = 0
+        self._subjects: dict[str, int] = {}
         self._quasi: set[int] = set()
 
     def add(self, record: Record, with_quasi: bool) -> None:
-        """Take in a record's values."""
+        """Take in the next record's values."""
+        self._added += 1
+        person = self._subjects.setdefault(record.subject, self._added) if record.subject else self._added
         for value, direct in values_of(record).items():
             if self._kinds and value.kind not in self._kinds:
                 continue
             if direct:
-                self._direct[value] = None
+                owners = self._direct.get(value, ())
+                if person not in owners and len(owners) < _MOST_OWNERS:
+                    self._direct[value] = (*owners, person)
             elif with_quasi:
                 self._quasi.add(hash(value.key))
+
+    def person(self, number: int, record: Record) -> int:
+        """The number of the first record about a record's subject."""
+        return self._subjects.get(record.subject or "", number)
+
+    def owners(self, value: Value) -> tuple[int, ...]:
+        """The people whose records hold a direct value."""
+        return self._direct.get(value, ())
 
     @cached_property
     def matcher(self) -> Matcher:
@@ -76,17 +94,21 @@ class Pool:
 class _Taken:
     """Lets each character of an output count once."""
 
+    _WHOLE, _PART = b"\1", b"\2"
+
     def __init__(self, length: int) -> None:
         self._used = bytearray(length)
 
     def free(self, start: int, end: int) -> bool:
         return not any(self._used[start:end])
 
-    def all_used(self, start: int, end: int) -> bool:
-        return all(self._used[start:end])
+    def reaches_past(self, start: int, end: int) -> bool:
+        """Whether a stretch has free characters, and the rest are only part of a value."""
+        used = self._used[start:end]
+        return not all(used) and self._WHOLE not in used
 
-    def take(self, start: int, end: int) -> None:
-        self._used[start:end] = b"\1" * (end - start)
+    def take(self, start: int, end: int, partial: bool = False) -> None:
+        self._used[start:end] = (self._PART if partial else self._WHOLE) * (end - start)
 
 
 def source_values(record: Record, kinds: Collection[str]) -> dict[Value, bool]:
@@ -112,7 +134,7 @@ def judge(
     for match in sorted(matches, key=lambda m: (m.partial, not own[matcher.values[m.value]], m.start - m.end)):
         if taken.free(match.start, match.end):
             value = matcher.values[match.value]
-            taken.take(match.start, match.end)
+            taken.take(match.start, match.end, match.partial)
             seen.add(value)
             judged.findings.append(
                 Finding(match.start, match.end, value.kind, "source", own[value], match.partial)
@@ -122,29 +144,29 @@ def judge(
         for origin, pool in pools.items()
         for match in pool.matcher.find(output, code)
     ]
+    # A value that several people share is that of the one of whom the output has most.
+    votes = Counter((origin, each) for _, _, value, origin, _ in others for each in pools[origin].owners(value))
     for span in detected:
         if not kinds or span.kind in kinds:
             value = Value(span.kind, output.text[span.start : span.end], code)
             holders = [origin for origin, pool in pools.items() if pool.holds(value)]
             others.append((span.start, span.end, value, holders[0] if holders else "invented", span.direct))
     source = Words(record.text if others else "")
+    in_source = cache(lambda value: travels(value) and bool(Matcher([value], parts=False).find(source, code)))
     for start, end, value, origin, direct in others:
         # Another person's whole name is a finding of its own, even if this source has the same given name.
-        if taken.free(start, end) or (
-            origin != "invented" and direct and _reaches_past(judged, taken, start, end)
-        ):
+        if taken.free(start, end) or (origin != "invented" and direct and taken.reaches_past(start, end)):
             taken.take(start, end)
             seen.add(value)
-            in_source = travels(value) and Matcher([value], parts=False).find(source, code)
-            judged.findings.append(Finding(start, end, value.kind, "source" if in_source else origin, direct))
+            owners = () if in_source(value) or origin == "invented" else pools[origin].owners(value)
+            owner = max(owners, key=lambda each: votes[origin, each], default=0)
+            found = Finding(
+                start, end, value.kind, "source" if in_source(value) else origin, direct, owner=owner
+            )
+            judged.findings.append(found)
     judged.findings.sort()
     judged.entities = len(seen), len(own)
     return judged
-
-
-def _reaches_past(judged: Judged, taken: _Taken, start: int, end: int) -> bool:
-    overlapping = (f for f in judged.findings if f.start < end and start < f.end)
-    return not taken.all_used(start, end) and all(finding.partial for finding in overlapping)
 
 
 def _private_tokens(
