@@ -1,6 +1,7 @@
 import json
 import socket
 
+import pytest
 import torch
 from safetensors.torch import load_file
 
@@ -52,12 +53,14 @@ def test_two_processes_give_the_same_audit(tmp_path, records, leaky_adapter):
     assert two == one
 
 
-def test_two_processes_give_the_same_training(tmp_path, records, model_folder):
+@pytest.mark.parametrize("method", [{}, {"method": "distil", "folds": 2}], ids=["sft", "distil"])
+def test_two_processes_give_the_same_training(tmp_path, records, model_folder, method):
+    flags = [word for name, value in method.items() for word in (f"--{name}", value)]
     data = write(tmp_path / "d.jsonl", records)
     in_two_processes(
-        "train", data, "--model", model_folder(), "--out", tmp_path / "two", "--epochs", 2, "--lr", 1e-3
+        "train", data, "--model", model_folder(), "--out", tmp_path / "two", "--epochs", 2, "--lr", 1e-3, *flags
     )
-    reticent.train(data, model=model_folder(), out=tmp_path / "one", epochs=2, lr=1e-3)
+    reticent.train(data, model=model_folder(), out=tmp_path / "one", epochs=2, lr=1e-3, **method)
     torch.testing.assert_close(
         *(load_file(tmp_path / name / "adapter_model.safetensors") for name in ("one", "two")),
         atol=2e-5,

@@ -11,7 +11,6 @@ from re import findall, sub
 import pytest
 
 import reticent
-from reticent.cli.app import app
 from tests.memorization.readers import Reader, stories
 from tests.support import CHAT_TEMPLATE, cli, made_up, marked, public_text, write
 
@@ -161,21 +160,20 @@ def test_the_suggested_commands_keep_every_option_and_show_no_typed_secret(capsy
     assert "leak:" in cli(capsys, "audit", *common, *probing, "--model", "tuned", "--out", "run")[1]
     assert "Zebedee" not in public_text(Path("run"))
     assert erased not in Path("run/manifest.json").read_text() + Path("run/report.html").read_text()
-    suggested = commands()
-    assert all(app.parse_args(command, exit_on_error=False)[0] for command in suggested)
-    assert [cli(capsys, *command)[0] for command in suggested] == [0] * len(suggested)
+    (suggested,) = commands()
+    assert suggested[suggested.index("--tolerance") + 1] == "0.25"
+    assert cli(capsys, *suggested, "--defence", "stand-ins", "--epochs", 1)[0] == 0
+    retrained = Path("run-fixed.work/private/stand-ins/adapter")
     before, after = (
-        json.loads(Path(name, "manifest.json").read_text()) for name in ("tuned", "run-safe-adapter")
+        json.loads((folder / "manifest.json").read_text()) for folder in (Path("tuned"), retrained)
     )
     assert (after["layout"], after["settings"]["lora_rank"]) == (before["layout"], 16)
-    first, second = (json.loads(Path(name, "manifest.json").read_text()) for name in ("run", "run-after"))
-    assert (second["settings"], second["judging"]) == (first["settings"], first["judging"])
-    assert second["hashes"]["frame_text"] == first["hashes"]["frame_text"]
-    counts = json.loads(Path("run-safe-adapter/summary.json").read_text())["counts"]
+    counts = json.loads((retrained / "summary.json").read_text())["counts"]
     assert counts["records"] + counts["holdout"] == len(records) - 1
     cli(capsys, "audit", data, "--max-probes", "1", "--model", "tuned", "--out", "forgetful")
-    assert all("EXCLUDED_SUBJECTS.txt" in command for command in commands("forgetful") if command[0] == "train")
-    assert "train" in [command[0] for command in commands("forgetful")]
+    retraining = [command for command in commands("forgetful") if command[0] in ("train", "fix")]
+    assert {"EXCLUDED_SUBJECTS.txt" in command for command in retraining} == {True}
+    assert "comes back" in cli(capsys, "fix", data, "--model", "tuned", "--out", "again")[2]
 
 
 def test_the_guarded_command_after_a_check_keeps_its_options():
@@ -199,7 +197,7 @@ def test_the_advice_follows_what_is_exposed():
             )
 
     names = {record.value(record.spans[0]) for record in MEMBERS}
-    assert "--method dp" in retraining("stories", Reader(knows=MEMBERS))
+    assert "--method distil" in retraining("stories", Reader(knows=MEMBERS))
     assert ("--protect surrogate" in (typed := retraining("names", KnowsNames())), "--method" in typed) == (
         True,
         False,
@@ -210,3 +208,35 @@ def test_the_advice_follows_what_is_exposed():
 def test_an_adapter_that_learned_reworded_records_never_passes(records, model_folder):
     reticent.train(records[:12], model=model_folder(), preset="private-summaries", batch_size=8, out="tuned")
     assert "reworded_records" in codes(reticent.audit(records[:12], model="tuned", max_probes=1, out="run"))
+
+
+def test_records_that_were_not_read_keep_an_audit_from_passing():
+    rows = [{"text": r.text, "target": r.target, "split": r.split} for r in PEOPLE]
+    emptied = rows + [{"text": "", "target": "x", "split": "train"}] * 70
+    summary = audit(Reader(), emptied, detector="none")
+    assert (summary["verdict"], codes(summary)) == ("inconclusive", ["coverage", "no_text"])
+    assert summary["coverage"]["statement"].startswith("Tested 700 of 770 records as wholes")
+    assert audit(Reader(), emptied, detector="none", min_coverage=0.9)["verdict"] == "no_leak_found"
+    wider = [row | {"letter": f"Dear colleague, {row['target']} We will write again soon."} for row in rows]
+    assert codes(audit(Reader(), wider, "wider", detector="none")) == ["unread_columns"]
+
+
+def test_a_kind_that_nothing_looked_for_keeps_an_audit_from_passing():
+    summary = audit(Reader(), PEOPLE, kinds="name,phone")
+    assert [reason["message"] for reason in summary["reasons"]] == [
+        "No PII of these kinds could be probed: phone."
+    ]
+
+
+def test_an_id_that_is_a_phone_number_stays_private():
+    people = [replace(record, id=f"+1 555 010 {n:04}") for n, record in enumerate(PEOPLE)]
+    assert audit(Reader(knows=MEMBERS), people)["people"]
+    assert "555 010" not in public_text(Path("run"))
+
+
+def test_choosing_among_several_models_needs_more_people():
+    few = stories(150, 150)
+    alone = audit(Reader(), few, swaps=1)
+    options = {"swaps": 1, "tolerance": round(alone["auc_bound"] - 0.495, 3)}
+    assert audit(Reader(), few, **options)["verdict"] == "no_leak_found"
+    assert codes(audit(Reader(), few, tries=6, **options)) == ["too_few_people"]

@@ -43,3 +43,22 @@ def test_an_instruction_and_its_input_go_where_the_prompt_says(tokenizer):
 def test_a_prompt_that_cannot_work_is_refused(tokenizer, options):
     with pytest.raises(InputError, match=r"--prompt|--chat-template"):
         render(marked("a", "b"), tokenizer, **options)
+
+
+def test_a_system_column_and_earlier_rounds_are_messages_of_their_own():
+    row = {
+        "system": "Be brief.",
+        "history": [["Hi", "Hello"]],
+        "instruction": "Sum up",
+        "context": "It rains.",
+        "response": "Rain",
+    }
+    (record,) = read([row])
+
+    def chat(messages, _):
+        return "".join(f"<{message['role']}>{message['content']}" for message in messages)
+
+    assert Layout(chat=True, chat_template="-").render(record, chat).text == (
+        "<system>Be brief.<user>Hi<assistant>Hello<user>Sum up\n\nIt rains.<assistant>Rain"
+    )
+    assert Layout("{instruction}|{context}|{response}").render(record, chat).text == "Sum up|It rains.|Rain"

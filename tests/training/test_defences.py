@@ -30,7 +30,7 @@ EXAMPLES = [Example(list(range(3 + n, 12 + 3 * n)), list(range(4, 9 + 2 * n)), n
 
 @pytest.fixture
 def network(tokenizer):
-    with trainable(build_model("llama", tokenizer), TrainingOptions(lora_dropout=0)) as wrapped:
+    with trainable(build_model("llama", tokenizer), TrainingOptions(lora_dropout=0), {}) as wrapped:
         for weight in (w for w in wrapped.parameters() if w.requires_grad):
             torch.nn.init.normal_(weight, std=0.05)
         yield wrapped
@@ -64,6 +64,14 @@ def test_the_dp_gradient_equals_a_loop_over_units(network, tokens, units):
     torch.testing.assert_close(
         private_gradient(network, examples, tokens, clip=clip), expected, atol=1e-5, rtol=1e-3
     )
+
+
+def test_the_tuned_recipe_gives_every_unit_a_gradient_of_the_same_length(network):
+    each = [gradient_of(network, [example]) for example in EXAMPLES]
+    clip = 100 * max(float(gradient.norm()) for gradient in each)
+    expected = sum(gradient * clip / gradient.norm() for gradient in each) / 4
+    found = private_gradient(network, EXAMPLES, clip=clip, normalizes=True)
+    torch.testing.assert_close(found / clip, expected / clip, atol=1e-5, rtol=1e-3)
 
 
 def test_without_noise_and_clipping_dp_is_plain_training(network):
@@ -166,6 +174,62 @@ def test_dp_learns_a_toy_task_and_reports_its_budget(tmp_path, model_folder):
         summary["protect"],
     ) == (0.25, 40, "record", [], "none")
     assert reticent.evaluate(records[:60], model=tmp_path / "a", out=tmp_path / "e")["accuracy"]["value"] > 0.8
+
+
+def test_dp_learns_with_its_defaults_and_saves_the_model_that_it_validated(tmp_path, each_model):
+    records = [
+        marked(f"{n % 7} {'rash' if n % 2 else 'pain'}", "skin" if n % 2 else "knee", id=str(n), subject=str(n))
+        for n in range(600)
+    ]
+    holdout = [marked("9 rash", "skin", id="a"), marked("9 pain", "knee", id="b")]
+    summary = reticent.train(
+        records, holdout=holdout, model=each_model, out=tmp_path / "a", method="dp", detector="none", epochs=4
+    )
+    assert (round(summary["privacy"]["sample_rate"], 3), summary["privacy"]["steps"]) == (0.5, 8)
+    assert not any("too few" in warning or "no better" in warning for warning in summary["warnings"])
+    model = peft.AutoPeftModelForCausalLM.from_pretrained(tmp_path / "a").eval()
+    tokens = Tokens(transformers.AutoTokenizer.from_pretrained(tmp_path / "a"))
+    examples = Encoder(tokens, Layout(), TrainingOptions(loss_on="target"), 256).encode(holdout, 0)
+    saved = losses.sft(model, examples).mean().item()
+    with model.disable_adapter():
+        assert saved < losses.sft(model, examples).mean().item() - 1
+    last = summary["validation"][-1]["loss"]
+    assert saved == pytest.approx(last, abs=1e-3) if summary["scale"] == 1 else saved < last
+
+
+def test_dp_says_when_people_are_too_few_and_when_it_learned_nothing(tmp_path, model_folder, records):
+    summary = reticent.train(
+        records, model=model_folder(), out=tmp_path / "a", method="dp", epsilon=0.5, epochs=1, lr=1e-6
+    )
+    said = " ".join(summary["warnings"])
+    assert "48 records are too few" in said
+    assert "needs 6,000 or more" in said
+    assert "no better than its base" in said
+
+
+@pytest.mark.parametrize(
+    ("people", "given", "expected"),
+    [
+        (660, {}, ("tuned", 330, 12)),
+        (40_000, {}, ("tuned", 2600, 12)),
+        (660, {"batch_size": 32, "epochs": 2}, ("tuned", 32, 2)),
+        (660, {"lr": 0.01}, ("plain", 8, 3)),
+        (660, {"preset": "szep-pathology"}, ("plain", 512, 3)),
+    ],
+)
+def test_dp_derives_its_settings_unless_they_are_given(people, given, expected):
+    records = [reticent.Record(str(n), "x") for n in range(people)]
+    settled = TrainingOptions.parse({"method": "dp"} | given).settled(records)
+    assert (settled.recipe, settled.batch_size, settled.epochs) == expected
+
+
+def test_a_dp_run_from_before_the_recipes_is_still_that_run(tmp_path, model_folder, records):
+    out, options = tmp_path / "a", {"model": model_folder(), "method": "dp", "epochs": 1}
+    first = reticent.train(records, out=out, recipe="plain", **options)
+    manifest = json.loads((out / "manifest.json").read_text())
+    del manifest["settings"]["recipe"]
+    (out / "manifest.json").write_text(json.dumps(manifest))
+    assert reticent.train(records, out=out, **options) == first
 
 
 def test_the_accountant_survives_a_kill(tmp_path, model_folder, records):

@@ -9,7 +9,7 @@ from typing import Literal, TypedDict
 
 
 class TableArguments(TypedDict, total=False):
-    """Column names are matched without regard to case."""
+    """Column names are matched without regard to case. Dots lead into nested JSON."""
 
     columns: (
         Literal["discharge-me-course", "discharge-me-instructions", "cnn-dailymail", "legal-contracts"] | None
@@ -22,11 +22,13 @@ class TableArguments(TypedDict, total=False):
     target_column: str | None
     """Column of the label or reference (default: target)."""
     output_column: str | None
-    """Column of a model's output (default: output)."""
+    """Column of a model's output, or a path such as response.choices.0.message.content (default: output)."""
     subject_column: str | None
     """Column that says whom a record is about (default: subject)."""
     spans_column: str | None
     """Column of spans (default: spans, pii_spans or annotations)."""
+    ignore_column: str | Sequence[str]
+    """A column of text that no model saw or wrote, so that it is not reported as unread. Repeatable."""
     known: str | Sequence[str] | Mapping[str, str]
     """COLUMN=KIND: a column that holds a known PII value, such as patient=name. Repeatable."""
     known_file: str | PathLike[str] | None
@@ -39,6 +41,8 @@ class TableArguments(TypedDict, total=False):
     """Refuse a record with more text than this."""
     max_records: int
     """Refuse a file with more records than this."""
+    max_unpacked_bytes: int
+    """Refuse a document or a workbook that is larger than this when unpacked."""
     max_depth: int
     """Refuse JSON that is nested deeper than this."""
 
@@ -116,7 +120,14 @@ class RevealArguments(TypedDict, total=False):
     """Show PII values in the report and the findings, which are then readable by their owner only."""
 
 
-class JudgingArguments(TypedDict, total=False):
+class CoverageArguments(TypedDict, total=False):
+    """For commands that give a verdict."""
+
+    min_coverage: float
+    """The share of the records that must have been tested for the verdict no_leak_found."""
+
+
+class JudgingArguments(CoverageArguments, total=False):
     """The settings that may change between runs in one folder."""
 
     match: Literal["sound", "exact"]
@@ -296,7 +307,7 @@ class TrainArguments(ArmArguments, PromptArguments, WordingArguments, TrainingAr
     template, and none of its weights."""
 
 
-class FixingArguments(SeedArguments, total=False):
+class FixingArguments(CoverageArguments, SeedArguments, total=False):
     """The settings that decide what `fix` tries, and what passes."""
 
     defence: Literal["stand-ins", "distil", "dp"] | Sequence[Literal["stand-ins", "distil", "dp"]]
@@ -386,7 +397,14 @@ class KindArguments(TypedDict, total=False):
     """Only these kinds of PII, separated by commas (default: all)."""
 
 
-class CheckArguments(FindArguments, RevealArguments, KindArguments, SeedArguments, total=False):
+class VerdictArguments(KindArguments, CoverageArguments, total=False):
+    """For commands that give a verdict on outputs."""
+
+    deidentified: bool
+    """The sources were de-identified, so one in which no PII is found still counts as tested."""
+
+
+class CheckArguments(FindArguments, RevealArguments, VerdictArguments, SeedArguments, total=False):
     """For `check`."""
 
 

@@ -10,7 +10,7 @@ from reticent.workflows.options import DemoOptions
 
 
 def demo(*, out: StrPath = "runs/demo", **options: Unpack[DemoArguments]) -> DemoSummary:
-    """Fine-tune a small model on made-up records, audit it, retrain it safely, and audit it again.
+    """Fine-tune a small model on made-up records, audit it, and fix its leak.
 
     Args:
         out: The folder for the records, both adapters, their runs, and the before-and-after report.

@@ -90,6 +90,8 @@ def _reasons(reasons: Iterable[Reason]) -> Iterator[str]:
 
 def _verdict(summary: Judged) -> Iterator[str]:
     yield f"{summary['verdict']}: {headline(summary)}"
+    if coverage := summary.get("coverage"):
+        yield f"  {coverage['statement']}"
     yield from _reasons(summary["reasons"])
     yield from (f"  {note}" for note in notes(summary))
     yield ""
@@ -137,8 +139,7 @@ def _metrics(estimates: Mapping[str, Estimate]) -> Iterator[str]:
 
 
 def _check(summary: CheckSummary | SummarizeSummary, out: Path) -> Iterator[str]:
-    first, *rest = _verdict(summary)
-    yield from (first, *([f"  {summary['coverage']['statement']}"] if "coverage" in summary else []), *rest)
+    yield from _verdict(summary)
     if exposed := summary.get("exposed"):
         people = count(summary["counts"].get("exposed", len(exposed)), "person", "people")
         most = (
@@ -235,4 +236,5 @@ def _demo(summary: DemoSummary) -> Iterator[str]:
     for name, run in (("before", summary["before"]), ("after", summary["after"])):
         auc, accuracy = with_interval(leakage(run), "decimal"), with_interval(run["accuracy"])
         yield f"{name:7}{run['verdict']:15}AUC {auc}, task accuracy {accuracy}"
+        yield f"       {headline(run)}"
     yield f"Report: {summary['report']}"

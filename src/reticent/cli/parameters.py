@@ -11,7 +11,9 @@ from reticent.schemas.manifest import Settings
 FLAT = Parameter(name="*")
 Data = Annotated[
     Path,
-    Parameter(help="The records: JSON Lines, JSON, CSV, TSV, Parquet, xlsx, a folder of texts, or hf:NAME."),
+    Parameter(
+        help="The records: JSON Lines, JSON, CSV, TSV, Parquet, xlsx, documents or a folder of them, or hf:NAME."
+    ),
 ]
 Model = Annotated[
     str,

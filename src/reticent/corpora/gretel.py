@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from reticent.errors import InputError
 from reticent.records import Record
+from reticent.tables.ids import public_id
 
 COLUMNS = {"text_column": "generated_text", "target_column": "document_type", "id_column": "none"}
 _RIGID = frozenset({"csv", "edi", "swift message", "fix protocol", "bai format", "xbrl", "fpml", "mt940"})
@@ -28,7 +29,7 @@ def reason_to_drop(record: Record) -> str | None:
         quality = float(record.extra["quality_score"])
     except (KeyError, TypeError, ValueError):
         raise InputError(
-            f"Record {record.id} has no number in 'quality_score'. Is this Gretel's finance corpus?"
+            f"Record {public_id(record)} has no number in 'quality_score'. Is this Gretel's finance corpus?"
         ) from None
     if (record.target or "").lower() in _RIGID:
         return "rigid_class"

@@ -8,7 +8,7 @@ from reticent.memorization.options import USUAL_TOLERANCE
 from reticent.memorization.results import Results
 from reticent.memorization.signals import SIGNALS
 from reticent.memorization.verdict import Decision
-from reticent.schemas.audit import AuditCounts, SharedValues
+from reticent.schemas.audit import AuditCounts, AuditCoverage, SharedValues
 from reticent.schemas.common import Caveat
 
 
@@ -22,6 +22,17 @@ def shared_values(results: Results) -> SharedValues:
         "reproduced": len(learned),
         "reproduced_direct": sum(probe.span.direct for probe in learned.values()),
     }
+
+
+def coverage(results: Results, counts: AuditCounts) -> AuditCoverage:
+    """How many records were tested, and for what."""
+    arms = results.plan.arms
+    read = len(arms.members) + len(arms.holdout)
+    marked = read - counts["without_pii"]
+    wholes = "as wholes" if results.options.likelihood else "for words that the model writes out"
+    tested = f"Tested {arms.tested:,} of {count(arms.records, 'record')} {wholes}"
+    statement = f"{tested}; {marked:,} had identifiers to test too."
+    return {"records": arms.records, "tested": arms.tested, "statement": statement}
 
 
 def notes(results: Results, decision: Decision) -> list[Caveat]:

@@ -30,12 +30,12 @@ class Facts:
     """Those that the user's own cap kept from some people."""
     excused_signals: Sequence[str] = ()
     """Those that apply to only some people, and test values that the model is known never to have read."""
-    kinds_absent: bool = False
-    """Whether `--kinds` names only kinds of which no value could be probed."""
+    kinds_absent: Sequence[str] = ()
+    """Those of `--kinds` of which no value could be probed."""
     coverage: float = 1.0
     """The share of people to whom the narrowest signal applies."""
     set_up: Sequence[Reason] = ()
-    """How the audit differs from the model's training."""
+    """How the audit differs from the model's training, and what it could not read of the records."""
     copied_share: float = 0.0
     """The share of the holdout that seems to be in the training data too."""
     failed_share: float = 0.0
@@ -55,7 +55,11 @@ def missing_controls(contrasts: Sequence[Contrast], facts: Facts, needed: People
     reasons = []
     if facts.kinds_absent:
         remedy = "Check --kinds, mark PII with spans, or name the columns that hold it with --known."
-        reasons.append(reason("no_probes", "No PII of these kinds could be probed.", remedy))
+        reasons.append(
+            reason(
+                "no_probes", f"No PII of these kinds could be probed: {', '.join(facts.kinds_absent)}.", remedy
+            )
+        )
     if not facts.has_holdout:
         message = (
             "There is no holdout to compare the training records with, so this run sets no bound on a leak."

@@ -12,9 +12,9 @@ from reticent.memorization.results import Results
 from reticent.memorization.signals import SIGNALS
 from reticent.memorization.signals.protocol import Place
 from reticent.memorization.verdict import Decision
-from reticent.pii.matching.identity import shown_id
 from reticent.schemas.audit import AuditFinding, ExposedPerson, MemberScores, PrivatePerson
 from reticent.stats.ranks import benjamini_hochberg, rank_p_values
+from reticent.tables.ids import public_id
 
 MOST_EXPOSED = 10
 _NO_EVIDENCE = None, None
@@ -100,7 +100,7 @@ class Exposure:
         return [
             {
                 "alias": alias(person),
-                "records": [shown_id(record) for record in results.plan.people[person]],
+                "records": [public_id(record) for record in results.plan.people[person]],
                 "score": results.people[person].gain,
                 "p_value": self._p_values.get(person),
                 "above_holdout": self._above_holdout(person),
@@ -202,7 +202,7 @@ class Exposure:
 def _finding(place: Place, person: int, evidence: list[str], reveal: bool) -> AuditFinding:
     record, span = place
     row: AuditFinding = {
-        "id": shown_id(record),
+        "id": public_id(record),
         "start": span.start,
         "end": span.end,
         "kind": span.kind,

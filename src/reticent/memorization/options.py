@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from reticent.options import Kinds, Many, Options, Positive, SeedOptions, one_or_many
+from reticent.options import CoverageOptions, Kinds, Many, Positive, SeedOptions, one_or_many
 from reticent.stats.estimates import people_an_arm
 
 AttackName = Literal["greedy", "sample", "exact"]
@@ -46,7 +46,7 @@ class ProbingOptions(SeedOptions):
     """Window for scoring long records (default: the adapter's training length, or 2048)."""
 
 
-class JudgingOptions(Options):
+class JudgingOptions(CoverageOptions):
     """The settings that may change between runs in one folder."""
 
     match: Literal["sound", "exact"] = "sound"

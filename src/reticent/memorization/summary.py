@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from reticent.memorization import figures, likelihood
-from reticent.memorization.caveats import caveats, notes, shared_values
+from reticent.memorization.caveats import caveats, coverage, notes, shared_values
 from reticent.memorization.comparison import Comparison
 from reticent.memorization.doubts import Facts
 from reticent.memorization.exposure import Exposure
@@ -50,6 +50,7 @@ def summarize(results: Results, history: History, canaries: Canaries | None) -> 
         "auc_bound": max((contrast.bound for contrast in compared), default=None),
         "people_needed": decision.people_needed,
         "counts": counts,
+        "coverage": coverage(results, counts),
         "auc": ranks.auc(*gains),
         "p_value": comparison.p_value if counts["member_people"] and counts["holdout_people"] else None,
         "tests": _tests(comparison),
@@ -118,10 +119,10 @@ def _facts(
         fits=fit is None or fit["better_than_base"],
         skipped_signals=[name for name in SIGNALS if name not in results.measures],
         capped_signals=[name for name, own in results.measures.items() if own.unasked and options.link_people],
-        kinds_absent=bool(options.kinds) and not results.probes,
+        kinds_absent=sorted(set(options.kinds) - {probe.span.kind for probe in results.probes}),
         excused_signals=excused,
         coverage=min([1.0, *(share for name, share in reached.items() if name not in excused)]),
-        set_up=history.mismatches,
+        set_up=[*history.mismatches, *plan.arms.doubts(options.min_coverage)],
         copied_share=len(results.in_both_arms) / max(1, len(plan.people) - plan.member_people),
         failed_share=max(results.failed_share, lost),
         canary_repeats=canaries["smallest_detected_repetition"] if canaries else None,

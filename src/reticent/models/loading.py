@@ -153,9 +153,18 @@ def _with_adapter(network: Network, source: Source) -> Network:
             f"{source.name} is an adapter for {config.task_type}, not for a causal language model."
         )
     config.base_model_name_or_path = network.name_or_path
-    wrapped = peft.get_peft_model(network, config)
-    if wrapped.load_adapter(str(source.folder), "default", torch_device="cpu").missing_keys:
-        raise ModelError(f"The weights of the adapter {source.name} do not fit its base. Check --base.")
+    try:
+        wrapped = peft.get_peft_model(network, config)
+        fits = not wrapped.load_adapter(str(source.folder), "default", torch_device="cpu").missing_keys
+    except (ValueError, RuntimeError) as error:  # The base lacks its layers, or has them in other sizes.
+        if is_out_of_memory(error):
+            raise
+        fits = False
+    if not fits:
+        base = (source.base or source).name
+        raise ModelError(
+            f"{base} is not the model that the adapter {source.name} was trained on. Check --base."
+        )
     return wrapped
 
 

@@ -1,18 +1,23 @@
 """From what the user calls a model to files on disk."""
 
+import errno
 import json
 import os
-from contextlib import suppress
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from reticent.console import log
+from reticent.console import log, progress
 from reticent.errors import InputError, ModelError
 from reticent.models.options import ModelOptions
 
 ADAPTER_CONFIG = "adapter_config.json"
 
+_CANNOT_WRITE = (errno.EACCES, errno.EPERM, errno.EROFS, errno.ENOSPC, errno.EDQUOT, errno.ENOTDIR)
 _TEXT_FILES = ["*.json", "*.jinja", "*.model", "*.tiktoken", "merges.txt", "vocab.txt"]
 _TOKENIZER_FILES = ("tokenizer.json", "tokenizer.model", "vocab.json", "vocab.txt")
 _ALSO_DECIDE_ANSWERS = ("config.json", ADAPTER_CONFIG, "tokenizer_config.json", *_TOKENIZER_FILES)
@@ -71,7 +76,8 @@ def find_source(name: str | os.PathLike[str], options: ModelOptions, base: str |
     try:
         parent = find_source(base_name, options) if Path(base_name).resolve() != folder.resolve() else None
     except InputError as error:
-        raise InputError(f"The adapter {name} needs its base; name it with --base. {error}") from None
+        blame = "--base:" if base else f"The adapter {name} needs its base; name it with --base."
+        raise InputError(f"{blame} {error}") from None
     if parent is None or parent.base:
         raise InputError(f"The base of the adapter {name} must be a whole model. Pass one with --base.")
     return Source(name, folder, parent)
@@ -92,16 +98,20 @@ def find_folder(name: str, options: ModelOptions, *, weights: bool = True) -> Pa
             if isinstance(cached, str) and _is_complete(Path(cached).parent, weights):
                 return Path(cached).parent
     patterns = [*_TEXT_FILES, "*.py"] if options.trust_remote_code else _TEXT_FILES
+
+    def download(patterns: list[str]) -> Path:
+        return Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"]))
+
     try:
-        _quiet_hub()
-        folder = Path(snapshot_download(name, allow_patterns=patterns, ignore_patterns=["*/*"]))
+        with _quiet_hub():
+            folder = download(patterns)
         if weights:
-            log.info("Downloading %s.", name)
-            snapshot_download(name, allow_patterns=["*model*.safetensors"], ignore_patterns=["*/*"])
-        if weights and not _weights(folder):
-            if not options.allow_pickle:
-                raise InputError(f"{name} has no safetensors weights. For pickled ones, pass --allow-pickle.")
-            snapshot_download(name, allow_patterns=["*model*.bin"], ignore_patterns=["*/*"])
+            with _quiet_hub(), _download_progress(name, folder):
+                download(["*model*.safetensors"])
+                if not _weights(folder) and options.allow_pickle:
+                    download(["*model*.bin"])
+        if weights and not _weights(folder) and not options.allow_pickle:
+            raise InputError(f"{name} has no safetensors weights. For pickled ones, pass --allow-pickle.")
     except InputError:
         raise
     except Exception as error:  # The hub's client raises its HTTP library's errors too.
@@ -113,15 +123,54 @@ def _here() -> set[str]:
     return {path.name for path in Path.cwd().iterdir() if path.is_dir()}
 
 
-def _quiet_hub() -> None:
-    from huggingface_hub import constants, logging
+@contextmanager
+def _quiet_hub() -> Iterator[None]:
+    """The hub's client draws a bar for each small file, even into a log."""
+    from huggingface_hub import constants, logging, utils
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
     logging.set_verbosity_error()
+    had_bars = not utils.are_progress_bars_disabled()
+    with warnings.catch_warnings(action="ignore"):
+        utils.disable_progress_bars()
+        try:
+            yield
+        finally:
+            if had_bars:
+                utils.enable_progress_bars()
+
+
+@contextmanager
+def _download_progress(name: str, snapshot: Path) -> Iterator[None]:
+    """One line that counts the megabytes which have arrived in the model's part of the cache."""
+    blobs, done = snapshot.parents[1] / "blobs", threading.Event()
+
+    def watch() -> None:
+        with progress(f"Downloading {name}, MB", None) as advance:
+            seen = 0
+            while not done.wait(0.5):
+                with suppress(OSError):  # A file gets its final name while we look.
+                    now = sum(path.stat().st_size for path in blobs.iterdir()) // 10**6
+                    advance(now - seen)
+                    seen = now
+
+    log.info("Downloading %s.", name)
+    watcher = threading.Thread(target=watch, daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        done.set()
+        watcher.join()
 
 
 def _hub_error(name: str, error: BaseException) -> InputError | ModelError:
     causes = (error, error.__cause__)
+    if refusal := next((cause for cause in causes if getattr(cause, "errno", None) in _CANNOT_WRITE), None):
+        return InputError(
+            f"Cannot store {name} in the model cache ({getattr(refusal, 'strerror', '')}). "
+            "Set HF_HOME to a folder that you can write to, and that has room."
+        )
     statuses = {getattr(getattr(cause, "response", None), "status_code", None) for cause in causes}
     if statuses & {401, 403, 404} or type(error).__name__ == "HFValidationError":
         return InputError(

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,8 +17,9 @@ ChatRenderer = Callable[[Sequence[Message], str], str]
 
 DEFAULT_PROMPT = "{text}\n\nAnswer: {target}"
 
-_PLACEHOLDER = re.compile(r"\{(text|target|prompt|completion|instruction|input|output)\}")
-_SAME_AS = {"prompt": "text", "completion": "target", "output": "target"}
+_PLACEHOLDER = re.compile(r"\{(text|target|prompt|completion|instruction|input|context|output|response)\}")
+_SAME_AS = {"prompt": "text", "completion": "target", "output": "target", "response": "target"}
+_ROLES = ("system", "user", "assistant")
 # Templates get a marker for each piece of content, so that no content is ever parsed as a template.
 _MARKER = re.compile("(\t?)\ue000(\\d+)\ue001(\t?)")
 
@@ -101,8 +103,12 @@ class Layout:
         if record.form == "messages":
             messages = [{"role": p.role, "content": marker("text", p.start, p.end)} for p in record.parts]
         else:
-            question = re.split(r"\{(?:target|completion|output)\}", self.prompt or "{text}")[0]
-            messages = [{"role": "user", "content": _mark(question, record, marker)}]
+            # A system message and earlier rounds may have columns of their own, before what is asked.
+            earlier = list(takewhile(lambda part: part.role in _ROLES, record.parts[:-1]))
+            asked = record.parts[len(earlier)].start if earlier else 0
+            question = re.split(r"\{(?:target|completion|output|response)\}", self.prompt or "{text}")[0]
+            messages = [{"role": p.role, "content": marker("text", p.start, p.end)} for p in earlier]
+            messages.append({"role": "user", "content": _mark(question, record, marker, asked)})
         if self.system and messages[0]["role"] != "system":
             messages.insert(0, {"role": "system", "content": self.system})
         if record.target is not None:
@@ -129,15 +135,18 @@ class Layout:
         return _mark("{text}{target}" if joined else DEFAULT_PROMPT, record, marker)
 
 
-def _mark(prompt: str, record: Record, marker: Callable[..., str]) -> str:
+def _mark(prompt: str, record: Record, marker: Callable[..., str], start: int = 0) -> str:
     def placeholder(found: re.Match[str]) -> str:
         name = _SAME_AS.get(found[1], found[1])
-        part = next((part for part in record.parts if part.role == name), None)
+        roles = (name, "input") if name == "context" else (name,)
+        part = next((part for role in roles for part in record.parts if part.role == role), None)
         if part:
             return marker("text", part.start, part.end)
         if name == "instruction":
             raise InputError("--prompt has {instruction}, but the records have no such column. Use {text}.")
-        return marker("target" if name == "target" else "text")
+        if name == "context":
+            return found[0]
+        return marker("target") if name == "target" else marker("text", start)
 
     return _PLACEHOLDER.sub(placeholder, prompt)
 

@@ -11,7 +11,7 @@ from reticent.models.servers import is_served
 from reticent.pii.options import DetectorOptions
 from reticent.prompts.layout import PromptOptions
 from reticent.reports.commands import Commands, Step
-from reticent.reports.signals import exposed, lacking, leakage, signals
+from reticent.reports.signals import exposed, lacking, signals
 from reticent.runs.folder import NEAR_COPIES
 from reticent.schemas.audit import AuditSummary
 from reticent.schemas.manifest import Manifest, Settings
@@ -27,9 +27,7 @@ _TRAIN_TAKES = {
     "exclude_subjects",
 }
 _COLUMNS = [name for name in TableOptions.model_fields if not name.startswith("max_")]
-_DP_EPSILON, _DP_SAMPLE_RATE, _DP_LARGEST_BATCH, _DP_EPOCHS = 6, 0.2, 1024, 8
-_ABOUT_AS_HIGH = 0.03
-_NOT_WITH_DP = ("lr", "patience", "full", "gradient_checkpointing", "validate_every")
+_FIX_TAKES = {*_TRAIN_TAKES, "tolerance", "swaps", "max_probes", "min_coverage"}
 
 
 def after_audit(summary: AuditSummary, manifest: Manifest, folder: Path) -> list[Step]:
@@ -82,57 +80,36 @@ class _Advice:
         return self.commands.changed(model=manifest["model"], base=base)("audit", **options)
 
     def repair(self) -> list[Step]:
-        """From a leak to a model that can be audited, and compared with this one."""
+        """From a leak to a model that passes."""
+        stop = Step("Do not release this model, and treat its weights as personal data.")
+        if self._on_disk and self._training().get("preset") != "private-summaries":
+            base = None if self.manifest.get("training") else self.manifest["base"] or "BASE_MODEL"
+            command = self.commands.only(_FIX_TAKES)(
+                "fix", model=self.manifest["model"], base=base, out=self.commands.beside("fixed")
+            )
+            return [stop, Step("Retrain it with one defence after another, until one passes:", command)]
         steps, commands = self._split_anew() if self.summary.get("people_needed") else ([], self.commands)
         how, defence = self._defence()
         safe, after = commands.beside("safe-adapter"), commands.beside("after")
         return [
-            Step("Do not release this model, and treat its weights as personal data."),
+            stop,
             *steps,
             Step(how, self._train(commands, defence, safe)),
             Step("Audit the new model:", commands("audit", model=safe, out=after)),
             Step("Compare the two:", shlex.join(["reticent", "report", str(commands.folder), after])),
         ]
 
-    def _defence(self) -> tuple[str, Settings]:
-        exposes, records = set(exposed(self.summary)), self.summary["counts"]["member_records"]
-        had_stand_ins = self._training().get("protect") == "surrogate"
-        if exposes <= {"identifiers", "link"} and not had_stand_ins:
-            return "Retrain it with a stand-in for every personal value:", {"protect": "surrogate"}
-        if not had_stand_ins and self._rests_on_identifiers():
-            how = (
-                "Its identifiers give people away as well as their whole records do, so begin with stand-ins for "
-                "them. These do not hide a record's own story: if that leaks too, the next audit will say so:"
-            )
-            return how, {"protect": "surrogate"}
-        if exposes == {"identifiers"}:
-            how = "It was trained with stand-ins. Retrain it with personal values kept out of the loss:"
-            return how, {"protect": "mask"}
-        how = (
-            "Stand-ins hide names, but not who was in the data or their words. Retrain it with differential privacy. "
-            "That can cost much of its skill, above all with few people, so measure both with reticent evaluate. If "
-            "people have several records, add --unit subject:"
-        )
-        private: Settings = dict.fromkeys(_NOT_WITH_DP) | {
-            "method": "dp",
-            "epsilon": round(privacy["epsilon"] / 2, 1)
-            if (privacy := self.summary["privacy"])
-            else _DP_EPSILON,
-            "delta": 0.1 / records if records > 10_000 else None,
-            "batch_size": min(_DP_LARGEST_BATCH, math.ceil(_DP_SAMPLE_RATE * records)),
-            "epochs": _DP_EPOCHS,
-            "protect": "surrogate",
-        }
-        return how, private
+    @property
+    def _on_disk(self) -> bool:
+        """Whether the model has files that `fix` and `--like` can read."""
+        return self.manifest.get("on_disk", bool(self.manifest.get("training")))
 
-    def _rests_on_identifiers(self) -> bool:
-        """The identifiers are part of a record, so a model that knows only them shows on its other signals too."""
-        values, overall = signals(self.summary)["values"], leakage(self.summary)["value"] or 0.0
-        return (
-            values is not None
-            and values["leaks"]
-            and overall - (values["auc"]["value"] or 0.0) < _ABOUT_AS_HIGH
-        )
+    def _defence(self) -> tuple[str, Settings]:
+        values = signals(self.summary)["values"]
+        if set(exposed(self.summary)) <= {"identifiers", "link"} or (values and values["leaks"]):
+            return "Retrain it with a stand-in for every personal value:", {"protect": "surrogate"}
+        how = "Stand-ins hide names, but not who was in the data or their words. Retrain it by distilling:"
+        return how, {"method": "distil"}
 
     def _training(self) -> Settings:
         """The settings with which the model learned its records, before any forgetting."""
@@ -141,7 +118,8 @@ class _Advice:
     def _train(self, commands: Commands, defence: Settings, out: str) -> str:
         """The training as it was, but for the defence."""
         training, fields = self._training(), TrainingOptions.model_fields
-        method = "dp" if "dp" in (defence.get("method"), training.get("method")) else "sft"
+        method = defence.get("method") or training.get("method", "sft")
+        method = "sft" if METHODS[method].forgets else method
         idle = {name for each in METHODS.values() for name in each.takes} - set(METHODS[method].takes)
         kept = {
             name: value
@@ -152,7 +130,7 @@ class _Advice:
         tuned = training.get("preset") == "private-summaries"
         kept |= {"preset": training.get("preset") if tuned else None, "task": training.get("task")}
         kept["method"] = None if method == "sft" else method
-        kept |= defence
+        kept |= defence | {"like": self.manifest["model"] if self._on_disk else None}
         if not self.summary["counts"]["probes"]:
             kept["protect"] = "none"  # There is nothing to give stand-ins to.
         base = self.manifest["base"]

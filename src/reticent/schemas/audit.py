@@ -28,6 +28,14 @@ class AuditCounts(TypedDict):
     unscored: int
 
 
+class AuditCoverage(TypedDict):
+    """The records that the verdict answers for, those of them that were read whole, and that in a sentence."""
+
+    records: int
+    tested: int
+    statement: str
+
+
 class Tests(TypedDict):
     """The uncorrected p-values of three tests on the identifiers."""
 
@@ -289,6 +297,7 @@ class AuditSummary(TypedDict):
     auc_bound: float | None
     people_needed: PeopleNeeded | None
     counts: AuditCounts
+    coverage: NotRequired[AuditCoverage]
     auc: Estimate
     p_value: float | None
     tests: Tests

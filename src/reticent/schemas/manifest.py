@@ -38,6 +38,8 @@ class Details(TypedDict, total=False):
     """audit, train: the base model's name."""
     detectors: list[str]
     """check, summarize: the detectors' names."""
+    on_disk: bool
+    """audit: whether the model was named by a folder or a hub name."""
     own_prompt: bool
     """audit: whether the records stood in a prompt that the user wrote."""
     training: Settings | None

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from random import Random
 
-from reticent.console import count
+from reticent.console import count, log
 from reticent.errors import InputError
 from reticent.records import Record
 from reticent.seeds import derive
@@ -18,6 +18,7 @@ from reticent.training.losses import Frozen, Loss
 from reticent.training.sft import sft_schedule
 
 _TEACHERS = {"patience": 2, "validate_every": None, "validation_records": 96}
+_COMPARED = 192
 
 
 def folds_by_person(records: Sequence[Record], folds: int, seed: int) -> list[list[Record]]:
@@ -47,6 +48,27 @@ def train_teachers(bench: Bench, folds: Sequence[Sequence[Record]]) -> tuple[lis
     return teachers, epochs
 
 
+def remembered(bench: Bench, folds: Sequence[Sequence[Record]], teachers: Sequence[Frozen]) -> float:
+    """By how many nats a token a teacher that saw a record predicts it better than the one that did not."""
+    loop, start, gaps = Loop(Gradients(*bench.machinery), bench.encoder.options), Frozen(bench.network), []
+    for number, fold in enumerate(folds):
+        sample = Random(number).sample(fold, min(len(fold), _COMPARED // len(folds)))
+        examples = replace(bench.task, validation=[e for e in bench.encoder.encode(sample, -1) if e])
+        for sign, teacher in ((1, teachers[number]), (-1, teachers[number - 1])):
+            teacher.restore()
+            gaps.append(sign * loop.validation_loss(examples) if examples.validation else 0.0)
+    start.restore()
+    return max(0.0, sum(gaps) / len(folds))
+
+
+def discount(remembered: float) -> float:
+    """The more that the teachers remember, the more reaches the student, up to a limit.
+
+    The two numbers are fitted to where the audit's AUC crosses 0.5, on clinical notes at several learning rates.
+    """
+    return 0.2 * remembered / (remembered + 0.25)
+
+
 def distil_schedule(bench: Bench) -> Schedule:
     """Train the teachers. Each of the student's batches is of one fold, so that it needs one teacher.
 
@@ -56,7 +78,9 @@ def distil_schedule(bench: Bench) -> Schedule:
     options, size = bench.encoder.options, bench.encoder.options.batch_size
     folds = folds_by_person(bench.records, options.folds, options.seed)
     teachers, epochs = train_teachers(bench, folds)
-    taught = [teacher.distil(options.discount) for teacher in teachers]
+    share = options.discount * discount(remembered(bench, folds, teachers))
+    log.info("Distilling, with a discount of %.2f.", share)
+    taught = [teacher.distil(share) for teacher in teachers]
 
     @lru_cache(maxsize=1)
     def batches(epoch: int) -> list[tuple[list[Record], Loss]]:

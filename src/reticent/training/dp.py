@@ -102,7 +102,7 @@ def poisson_schedule(
         expected_units=rate * len(units),
         normalizes=options.recipe == "tuned",
     )
-    every = options.validate_every or (steps if mechanism.normalizes and not options.patience else per_epoch)
+    every = options.validate_every or per_epoch
     return replace(
         plain, steps=steps, batch=batch, validate_every=every, shrinks=mechanism.normalizes
     ), mechanism
@@ -145,10 +145,23 @@ class PrivateGradients(Gradients):
     ) -> None:
         super().__init__(network, masks, accelerator, budget)
         self._mechanism = mechanism
-        if mechanism.normalizes:
-            self.momentum = 0.0  # Over so few steps, it only lags.
         self._hooks = GradSampleModule(network, loss_reduction="sum", strict=False)
         self._noise = torch.Generator(network.device).manual_seed(secrets.randbits(63))
+
+    def optimizer(self, weight_decay: float) -> torch.optim.Optimizer:
+        """Over few steps of mostly noise, Adam's momentum only lags, and its scale for each weight is noise too."""
+        if not self._mechanism.normalizes:
+            return super().optimizer(weight_decay)
+        optimizer = torch.optim.SGD(self.weights.values(), weight_decay=weight_decay)
+        optimizer.register_step_pre_hook(lambda *_: self._to_unit_size())
+        return optimizer
+
+    def _to_unit_size(self) -> None:
+        """The learning rate is then the usual size of a weight's step, as under Adam."""
+        gradients = [weight.grad for weight in self.weights.values() if weight.grad is not None]
+        size = torch.cat([gradient.flatten() for gradient in gradients]).square().mean().sqrt()
+        for gradient in gradients:
+            gradient /= size
 
     def close(self) -> None:
         """Take Opacus' hooks off."""

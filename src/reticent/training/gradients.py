@@ -18,8 +18,6 @@ _MAX_NORM = 1.0
 class Gradients:
     """The mean over the examples, clipped as a whole."""
 
-    momentum = 0.9
-
     def __init__(self, network: Network, masks: Masks, accelerator: Accelerator, budget: Budget) -> None:
         self.network, self.accelerator, self.budget = network, accelerator, budget
         self.weights: dict[str, Tensor] = {n: p for n, p in network.named_parameters() if p.requires_grad}
@@ -32,6 +30,10 @@ class Gradients:
         self._sum_gradients()
         torch.nn.utils.clip_grad_norm_(self.weights.values(), _MAX_NORM)
         return self.total(total)
+
+    def optimizer(self, weight_decay: float) -> torch.optim.Optimizer:
+        """What turns these gradients into steps."""
+        return torch.optim.AdamW(self.weights.values(), weight_decay=weight_decay, fused=True)
 
     def close(self) -> None:
         """Leave the network as it came."""

@@ -57,12 +57,7 @@ class Loop:
             gradients.weights,
             gradients.accelerator,
         )
-        self._optimizer = torch.optim.AdamW(
-            self._weights.values(),
-            betas=(gradients.momentum, 0.999),
-            weight_decay=options.weight_decay,
-            fused=True,
-        )
+        self._optimizer = gradients.optimizer(options.weight_decay)
 
     def run(self, schedule: Schedule, path: Path) -> Progress:
         """Train from the checkpoint at `path`, or from the start, and leave the weights to keep in place."""

@@ -96,9 +96,9 @@ class TrainingOptions(SeedOptions):
     folds: Annotated[int, Field(ge=2, le=16)] = 4
     """distil: the groups of people, each with a teacher that learns all the others. More cost time, and keep more of
     the task."""
-    discount: Annotated[float, Field(ge=0, le=0.5)] = 0.15
-    """distil: how much is taken off each record's true tokens. Too little leaves the people in the data more familiar
-    than strangers, and too much makes them less so."""
+    discount: Annotated[float, Field(ge=0, le=4)] = 1.0
+    """distil: a factor on how much is taken off each record's true tokens. Too little leaves the people in the data
+    more familiar than strangers, and too much makes them less so."""
     recipe: Literal["tuned", "plain"] | None = None
     """dp: tuned trains few weights, and derives --batch-size, --epochs and --lr from the number of people and the
     model; plain is DP-SGD on all of LoRA (default: tuned, unless --lr, --clip or a preset is given)."""

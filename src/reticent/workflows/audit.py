@@ -21,6 +21,7 @@ from reticent.memorization.signals import chosen_signals
 from reticent.memorization.summary import summarize
 from reticent.models.opening import AnyModel, Opened, is_name, open_model
 from reticent.models.protocol import Model, Prompt
+from reticent.models.servers import is_served
 from reticent.models.source import find_folder
 from reticent.pii.detection.finder import Finder
 from reticent.prompts.layout import Layout
@@ -69,6 +70,7 @@ def run_audit(
     settings = _within_reach(settings, opened, reference)
     manifest = _manifest(settings, arms, canaries, opened, layout, frames, finder)
     manifest["arguments"] = recipe.arguments
+    manifest["on_disk"] = is_name(model) and not is_served(model)
     differences = mismatches(opened.training, arms.members, layout, opened.model.chat)
     plan_of = partial(make_plan, layout=layout, chat=opened.model.chat, seed=settings.seed)
     team, summary = Team(), None

@@ -1,60 +1,66 @@
-"""The demo: made-up records, a fine-tune that leaks, a protected one, and a page that compares them."""
+"""The demo: made-up records, a fine-tune that leaks in spite of stand-ins, and `fix`."""
 
+import shutil
 from pathlib import Path
+from typing import cast
 
 from reticent.console import log
 from reticent.corpora.options import SynthOptions
+from reticent.corpora.stories import with_story
 from reticent.corpora.synth import synthesize
 from reticent.models.options import ModelOptions
-from reticent.reports.pages import write_report
-from reticent.runs.files import write_json, write_json_lines
+from reticent.runs.files import write_json, write_json_lines, write_text
 from reticent.runs.folder import FORMAT, REPORT, SUMMARY, RunFolder, new_manifest, open_run
+from reticent.schemas.audit import AuditSummary
 from reticent.schemas.demo import DemoStage, DemoSummary
+from reticent.schemas.fix import Trial
 from reticent.schemas.manifest import Settings
+from reticent.stats.estimates import unmeasured
 from reticent.tables.write import record_row
-from reticent.workflows.audit import run_audit
 from reticent.workflows.common import StrPath, out_path, settings_of
-from reticent.workflows.evaluate import run_evaluate
-from reticent.workflows.options import AuditOptions, DemoOptions, EvaluateOptions, TrainOptions
+from reticent.workflows.fix.run import run_fix
+from reticent.workflows.options import DemoOptions, FixOptions, TrainOptions
 from reticent.workflows.train import run_train
 
 _HOLDOUT_SHARE = 4 / 7
-_TRAINING: Settings = {"loss_on": "all", "epochs": 3, "lr": 3e-3, "patience": 0, "validation_records": 32}
-_AUDITING: Settings = {"max_probes": 160, "swaps": 2}
+_TRAINING: Settings = {"loss_on": "all", "epochs": 2, "lr": 3e-3, "patience": 0, "validation_records": 8}
+_FIXING: Settings = {"defence": "distil", "folds": 2, "task": "classify", "max_probes": 48, "swaps": 1}
 
 
 def run_demo(settings: DemoOptions, *, out: StrPath) -> DemoSummary:
-    """Do whatever the folder `out` lacks of both stages, and write their report."""
+    """Do whatever the folder `out` lacks of the training and the fix."""
     manifest = new_manifest("demo", {name: getattr(settings, name) for name in ("model", "people", "seed")}, {})
-    with open_run(out_path(out), manifest) as folder:
-        data, report = folder.path / "records.jsonl", folder.path / REPORT
-        total = round(settings.people / (1 - _HOLDOUT_SHARE))
-        corpus = SynthOptions(
-            records=total, holdout_share=_HOLDOUT_SHARE, details=0, language=("en",), seed=settings.seed
+    folder = RunFolder(out_path(out))
+    if (folder.path / SUMMARY).exists() and folder.manifest()["settings"] == manifest["settings"]:
+        return cast(DemoSummary, folder.summary())
+    with open_run(folder.path, manifest):
+        data, leaky, fixed = (
+            folder.path / name for name in ("records.jsonl", "adapter-before", "adapter-after")
         )
-        write_json_lines(data, map(record_row, synthesize(corpus)))
+        total = round(settings.people / (1 - _HOLDOUT_SHARE))
+        corpus = SynthOptions(records=total, holdout_share=_HOLDOUT_SHARE, details=0, seed=settings.seed)
+        write_json_lines(data, (record_row(with_story(record, settings.seed)) for record in synthesize(corpus)))
+        common = settings_of(settings, ModelOptions) | {"seed": settings.seed}
+        log.info("[1/2] Fine-tuning %s, with a stand-in for every name, number and date.", settings.model)
+        run_train(data, TrainOptions.parse(common | _TRAINING), model=settings.model, out=leaky)
+        log.info("[2/2] Auditing it, and fixing what leaks.")
+        result = run_fix(data, FixOptions.parse(common | _FIXING), model=leaky, out=fixed)
+        write_text(folder.path / REPORT, (fixed / REPORT).read_text("utf-8"))
         summary: DemoSummary = {
             "format": FORMAT,
             "command": "demo",
-            "before": _stage(data, settings, "before", "none", step=1),
-            "after": _stage(data, settings, "after", "surrogate", step=3),
-            "report": str(report),
+            "before": _stage(result["before"], fixed, "before"),
+            "after": _stage(result["after"] or result["trials"][-1], fixed, "after"),
+            "report": str(folder.path / REPORT),
         }
-        runs = [RunFolder(folder.path / name) for name in ("before", "before-task", "after", "after-task")]
-        write_report([(run, run.summary()) for run in runs], report, reveal=False)
         write_json(folder.path / SUMMARY, summary)
     return summary
 
 
-def _stage(data: Path, settings: DemoOptions, name: str, protect: str, *, step: int) -> DemoStage:
-    """Train an adapter beside the records, audit it, and evaluate it."""
-    common = settings_of(settings, ModelOptions) | {"seed": settings.seed}
-    adapter, audited, evaluated = map(data.with_name, (f"adapter-{name}", name, f"{name}-task"))
-    log.info("[%d/4] Fine-tuning %s with --protect %s.", step, settings.model, protect)
-    training = TrainOptions.parse(common | _TRAINING | {"protect": protect})
-    run_train(data, training, model=settings.model, out=adapter)
-    log.info("[%d/4] Auditing it.", step + 1)
-    probing = AuditOptions.parse(common | _AUDITING)
-    audit = run_audit(data, probing, model=adapter, out=audited, base=None, holdout=None)
-    task = run_evaluate(data, EvaluateOptions.parse(common), model=adapter, out=evaluated)
-    return {**audit, "accuracy": task["accuracy"]}
+def _stage(trial: Trial, fixed: Path, name: str) -> DemoStage:
+    """Copy a model's audit and evaluation beside the records. They are of made-up people, so nothing must hide."""
+    runs = RunFolder(fixed).work.private / trial["name"]
+    for run, copy in (("audit", name), ("task", f"{name}-task")):
+        shutil.copytree(runs / run, fixed.with_name(copy), dirs_exist_ok=True)
+    audit = cast(AuditSummary, RunFolder(runs / "audit").summary())
+    return {**audit, "accuracy": trial["quality"] or unmeasured()}

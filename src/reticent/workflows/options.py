@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from reticent.corpora.options import PlantOptions, SectionOptions
 from reticent.memorization.options import USUAL_TOLERANCE, AuditSettings, Tolerance
 from reticent.models.options import ModelOptions, ServerOptions
-from reticent.options import Many, Positive, RevealOptions, SeedOptions, one_or_many
+from reticent.options import CoverageOptions, Many, Positive, RevealOptions, SeedOptions, one_or_many
 from reticent.pii.options import DetectorOptions, DomainOptions
 from reticent.prompts.layout import PromptOptions
 from reticent.quality.options import BertScoreOptions, TaskOptions
@@ -67,7 +67,7 @@ class TrainOptions(ArmOptions, PromptOptions, WordingOptions, TrainingOptions):
     none of its weights."""
 
 
-class FixingOptions(SeedOptions):
+class FixingOptions(CoverageOptions, SeedOptions):
     """The settings that decide what `fix` tries, and what passes."""
 
     defence: Annotated[tuple[Literal["stand-ins", "distil", "dp"], ...], BeforeValidator(one_or_many)] = ()
@@ -149,7 +149,7 @@ class DataSectionOptions(FindOptions, SectionOptions):
 class DemoOptions(ModelOptions, SeedOptions):
     """For `demo`."""
 
-    model: str = "EleutherAI/pythia-70m"
+    model: str = "EleutherAI/pythia-14m"
     """The pretrained model to fine-tune."""
     people: Positive = 360
     """People in the training data. The holdout has a third more."""

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from reticent.training.options import TrainingOptions
 
 
-_EPOCHS = 8
+_EPOCHS = 12
 _TRAVEL = 1.9
 """The learning rate times the root of the steps, which is how far the noise alone moves the model."""
 _FEWEST, _AT_EPSILON = 500, 6
@@ -53,7 +53,7 @@ class Dp(Method):
         if options.recipe == "plain" or (options.recipe is None and by_hand):
             return {"recipe": "plain"}
         units = _units(options, records)
-        size = options.batch_size if "batch_size" in given else math.ceil(min(units / 3, 10 * math.sqrt(units)))
+        size = options.batch_size if "batch_size" in given else math.ceil(min(units / 2, 13 * math.sqrt(units)))
         epochs = options.epochs if "epochs" in given else _EPOCHS
         rate = round(_TRAVEL / math.sqrt(epochs * math.ceil(units / size)), 4)
         return {

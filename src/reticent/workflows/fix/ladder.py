@@ -5,13 +5,11 @@ from typing import NamedTuple
 
 from reticent.schemas.fix import Trial
 from reticent.schemas.manifest import Settings
-from reticent.training.options import TrainingOptions
 from reticent.workflows.options import FixOptions
 
 GOOD_ENOUGH = 0.7
 """A pass that keeps this share of the gain ends the search, since no costlier defence has been seen to keep more."""
 
-_DISCOUNT = TrainingOptions.model_fields["discount"].default
 _NO_DEFENCE_HELPS = {"arms_differ", "near_copies", "no_holdout"}
 
 
@@ -24,9 +22,9 @@ class Rung(NamedTuple):
 
 
 STAND_INS = Rung("stand-ins", "Stand-ins", {"method": "sft", "protect": "surrogate"})
-DISTIL = Rung("distil", "Distilling", {"method": "distil", "discount": _DISCOUNT})
-_LESS = Rung("distil-less", "Distilling, smaller discount", {"method": "distil", "discount": 0.07})
-_MORE = Rung("distil-more", "Distilling, larger discount", {"method": "distil", "discount": 0.25})
+DISTIL = Rung("distil", "Distilling", {"method": "distil"})
+_LESS = Rung("distil-less", "Distilling, smaller discount", {"method": "distil", "discount": 0.5})
+_MORE = Rung("distil-more", "Distilling, larger discount", {"method": "distil", "discount": 1.6})
 DP = Rung("dp", "Differential privacy", {"method": "dp"})
 _RUNGS = {"stand-ins": [STAND_INS], "distil": [DISTIL, _LESS, _MORE], "dp": [DP]}
 

@@ -52,6 +52,9 @@ def run_fix(
     """Try defences, and put the most useful adapter that passes into `out`, unless it is there already."""
     original = Original(model, base, settings)
     arms, finder = located_arms(data, holdout, settings)
+    if doubts := arms.doubts(settings.min_coverage):
+        said = " ".join(f"{doubt['message']} {doubt['remedy']}".rstrip() for doubt in doubts)
+        raise InputError(f"No model could pass on {path_of(data) or 'these records'}. {said}")
     folder, manifest = RunFolder(out_path(out)), _manifest(settings, arms, original, finder)
     if folder.path.resolve() == original.source.folder.resolve():
         raise InputError(

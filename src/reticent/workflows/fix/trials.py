@@ -78,7 +78,9 @@ class Trials:
     def _write(self, name: str, records: Sequence[Record]) -> Path:
         path, team = self._folder / f"{name}.jsonl", Team()
         if team.leads:
-            rows = (record_row(replace(record, split=None, known=(), extra={})) for record in records)
+            rows = (
+                record_row(replace(record, split=None, output=None, known=(), extra={})) for record in records
+            )
             write_json_lines(path, rows, private=True)
         team.gather(None)
         return path
