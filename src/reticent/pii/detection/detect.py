@@ -8,12 +8,16 @@ from operator import attrgetter
 from reticent.console import log
 from reticent.pii.detection.detectors import make_detector
 from reticent.pii.detection.protocol import USUAL_SCORE, Detector, Text
+from reticent.pii.matching.inflected import first_forms
 from reticent.pii.matching.locate import locate
 from reticent.pii.matching.match import Value
 from reticent.pii.options import DetectorOptions
 from reticent.pii.text import names
+from reticent.pii.text.decoding import decoded
 from reticent.pii.text.language import language, language_of, supported
-from reticent.pii.text.words import Words
+from reticent.pii.text.markup import without_json_escapes
+from reticent.pii.text.reading import Reading
+from reticent.pii.text.words import is_unspaced
 from reticent.records import FIELDS, Record, Span
 from reticent.runs.hashes import hash_values
 
@@ -38,11 +42,19 @@ class Detection:
 
     def find(self, texts: Sequence[Text]) -> list[list[Span]]:
         """The disjoint spans of each text, each with its detector and its score."""
-        spans: list[list[Span]] = [[] for _ in texts]
+        readings = [_readings(text) for text, _ in texts]
+        asked = [
+            (reading.text, code) for own, (_, code) in zip(readings, texts, strict=True) for reading in own
+        ]
+        spans: list[list[Span]] = [[] for _ in asked]
         for name, detector in zip(self.names, self._detectors, strict=True):
-            for own, found in zip(spans, detector.find(texts), strict=True):
+            for own, found in zip(spans, detector.find(asked), strict=True):
                 own += [Span(s.start, s.end, s.kind, detector=name, score=_score(s)) for s in found]
-        return [_merged(own) for own in spans]
+        answers = iter(spans)
+        return [
+            _merged(_traced(text, [(reading, next(answers)) for reading in own]))
+            for own, (text, _) in zip(readings, texts, strict=True)
+        ]
 
     def note_languages(self, codes: Iterable[str]) -> None:
         """Remember the languages that were read, and warn once of each that is served badly."""
@@ -63,6 +75,40 @@ class Detection:
             f"There is no {lacks} for the language '{code}', so names without a title or a label may be missed. "
             "Add --detector ner:MODEL with a model for it, or name them with --known."
         )
+
+
+def _readings(text: str) -> list[Reading]:
+    """A text as it stands, and decoded if that differs: "C:\\nancy" may hold a line break, or a name."""
+    literal = without_json_escapes(text)
+    likeliest = decoded(literal)
+    return [literal] if likeliest is literal else [literal, likeliest]
+
+
+def _traced(text: str, finds: list[tuple[Reading, list[Span]]]) -> list[Span]:
+    """The spans of each reading, at the offsets of the text."""
+    *others, spans = (
+        [
+            replace(span, start=start, end=end)
+            for span in own
+            for start, end in [reading.origin(span.start, span.end)]
+        ]
+        for reading, own in finds
+    )
+    if not others:
+        return spans
+    covered = bytearray(len(text))
+    for span in spans:
+        covered[span.start : span.end] = b"\1" * (span.end - span.start)
+    for span in others[0]:
+        start, end = span.start, span.end
+        first, last = finds[-1][0].widened(start, start + 1)
+        # The "n" of "\nAda" and the digits of "&#128512;" are part of no value.
+        certain = text[first] == "&" or (text[first] in "%\\" and any(covered[start:end]))
+        if first < start and certain and not (text[first] == "\\" and text[last : last + 1].islower()):
+            start = last
+        if start < end:
+            spans.append(replace(span, start=start))
+    return spans
 
 
 def _score(span: Span) -> float:
@@ -103,11 +149,18 @@ def link(record: Record) -> Record:
     vocabulary = language(record.language)
     keys: dict[Span, object] = {}
     full: dict[str, frozenset[str]] = {}
-    for span in sorted(record.spans, key=lambda span: span.start - span.end):
-        keys[span] = Value(span.kind, record.value(span), record.language).key
+    values = {span: Value(span.kind, record.value(span), record.language) for span in record.spans}
+    forms = first_forms(
+        (value.words for value in values.values() if value.kind == "name"), record.text, vocabulary
+    )
+    for span in sorted(values, key=lambda span: -len(values[span].words.text)):
+        keys[span] = values[span].key
         if span.kind == "name":
-            words = Words(record.value(span))
-            if parts := frozenset(words.keys[part.start] for part in names.parts(words, vocabulary)):
+            words = values[span].words
+            own = [words.keys[part.start] for part in names.parts(words, vocabulary)]
+            # Any piece of a name without spaces may stand alone.
+            own = words.keys if all(map(is_unspaced, words.keys)) else own
+            if parts := frozenset(forms.get(key, key) for key in own):
                 whole = keys[span] = next(
                     (full[p] for p in sorted(parts) if parts <= full.get(p, frozenset())), parts
                 )

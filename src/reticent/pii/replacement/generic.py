@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from reticent.kinds import KIND_SPECS
+from reticent.pii.text.decoding import plain
 from reticent.pii.text.language import language
 from reticent.pii.text.words import Words, fold
 from reticent.records import Record, Span
@@ -55,7 +56,7 @@ class Generic:
         return groups
 
     def _entry(self, span: Span) -> str:
-        value = self._record.value(span)
+        value = plain(self._record.value(span)).text
         if span.kind == "name":
             if _DOCTOR.match(value) and self._domain == "clinical":
                 return "doctor"

@@ -1,6 +1,7 @@
 """Taking the PII out of a record, for people to read or a model to summarize."""
 
 import datetime
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import replace
 from random import Random
@@ -137,8 +138,10 @@ def without(record: Record, matcher: Matcher) -> Record:
 
 
 def _omit(record: Record, left: list[Span]) -> Record:
+    starts = {field: sorted(span.start for span in left if span.field == field) for field in FIELDS}
+
     def stand_in(span: Span) -> str:
-        hit = any(s.field == span.field and s.start < span.end and span.start < s.end for s in left)
-        return OMITTED if hit else record.value(span)
+        own = starts[span.field]
+        return OMITTED if bisect_left(own, span.start) < bisect_left(own, span.end) else record.value(span)
 
     return rewrite(replace(record, spans=tuple(disjoint([*record.spans, *left]))), stand_in)

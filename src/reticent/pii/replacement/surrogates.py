@@ -8,12 +8,14 @@ import datetime
 from collections.abc import Collection
 from functools import cached_property
 
+from reticent.pii.matching.inflected import first_forms
 from reticent.pii.matching.match import Value
 from reticent.pii.replacement.fakes import Fakes
 from reticent.pii.replacement.rewrite import rewrite
 from reticent.pii.text import names
 from reticent.pii.text.ages import bare_number, find_ages
 from reticent.pii.text.dates import Day, find_dates, respell
+from reticent.pii.text.decoding import plain
 from reticent.pii.text.language import language_of
 from reticent.pii.text.words import Words
 from reticent.records import FIELDS, Field, Record, Span
@@ -32,7 +34,7 @@ class Surrogates:
 
     def __call__(self, span: Span) -> str:
         """The stand-in for one of the record's spans."""
-        value = self._record.value(span)
+        value = plain(self._record.value(span)).text
         if span.kind == "name":
             return self._name(Words(value))
         key = Value(span.kind, value, self._language.code).key
@@ -42,11 +44,18 @@ class Surrogates:
         return self._chosen[key]
 
     @cached_property
+    def _mentions(self) -> list[Words]:
+        return [plain(self._record.value(span)) for span in self._record.spans if span.kind == "name"]
+
+    @cached_property
+    def _forms(self) -> dict[str, str]:
+        return first_forms(self._mentions, self._record.text, self._language)
+
+    @cached_property
     def _name_parts(self) -> dict[str, str]:
         """A stand-in for each part of a name, full names first, so that "Mr Okafor" follows "Chidi Okafor"."""
-        mentions = [Words(self._record.value(span)) for span in self._record.spans if span.kind == "name"]
         chosen: dict[str, str] = {}
-        for keys in sorted(map(self._part_keys, mentions), key=len, reverse=True):
+        for keys in sorted(map(self._part_keys, self._mentions), key=len, reverse=True):
             if len(keys) > 1:
                 chosen.setdefault(keys[0], self._given_name(keys[0]))
                 family = next((chosen[key] for key in keys[1:] if key in chosen), None)
@@ -59,6 +68,7 @@ class Surrogates:
     def _part_keys(self, words: Words) -> list[str]:
         parts = names.parts(words, self._language)
         keys = ["".join(words.keys[part.start : part.stop]) for part in parts]
+        keys = [self._forms.get(key, key) for key in keys]
         family_first = len(parts) > 1 and "," in words.gap(parts[-1].start)
         return keys[-1:] + keys[:-1] if family_first else keys
 

@@ -93,7 +93,7 @@ class Language:
                 for ten, high in tens.items():
                     for one, low in ones.items():
                         # French counts on past nine: soixante-douze.
-                        if 0 < low < (20 if high >= 60 else 10):
+                        if 0 < low < (20 if high >= (60 if pack.counts_past_nine else 100) else 10):
                             numbers[ten + joiner + one] = high + low
                             if joiner and low < 10:
                                 numbers[one + joiner + ten] = high + low

@@ -1,7 +1,24 @@
 """The parts of a person's name, and when one of them alone counts as that name."""
 
+import re
+
+from reticent.pii.text.decoding import decoded
 from reticent.pii.text.language import Language
+from reticent.pii.text.reading import Reading
 from reticent.pii.text.words import Keys, Words, is_unspaced
+
+_SENTENCE_END = re.compile(r"[.!?:\n]")
+_HAN = "\u3005\u3400-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
+_JAPANESE_TITLES = "さん|さま|くん|ちゃん|君|様|氏"
+_CHINESE_TITLES = "先生|女士|小姐|太太|医生|醫生|醫師|老师|老師|阿姨|叔叔|奶奶|爷爷|爺爺|大爷|大妈|某"
+_EAST_ASIAN_NAME = re.compile(
+    f"([{_HAN}][{_HAN}\u3040-\u30ff]{{1,6}}?|[\uac00-\ud7a3]{{3,4}}?)"
+    f"(?:{_JAPANESE_TITLES}|{_CHINESE_TITLES}|님|씨)?(?![{_HAN}\u3040-\u30ff\uac00-\ud7a3])"
+)
+_HONORIFIC = re.compile(
+    f"(?<![{_HAN}])[{_HAN}](?:{_JAPANESE_TITLES})|[{_HAN}](?:{_CHINESE_TITLES})"
+    f"|(?<=[小老阿])[{_HAN}](?![\u3040-\u30ff])"
+)
 
 
 def core(words: Words, language: Language) -> range:
@@ -16,9 +33,9 @@ def core(words: Words, language: Language) -> range:
 
 def without_title(name: str, language: Language) -> int:
     """The offset at which a name goes on after its titles."""
-    words = Words(name)
-    first = core(words, language).start
-    return words.places[first][0] if first else 0
+    reading = decoded(Reading(name))
+    first = core(reading.words, language).start
+    return reading.origin(*reading.words.places[first])[0] if first else 0
 
 
 def parts(words: Words, language: Language) -> list[range]:
@@ -37,6 +54,28 @@ def parts(words: Words, language: Language) -> list[range]:
         # Written without a space, a Japanese name most often has two characters for the family.
         return [found[0][:2], found[0][2:]]
     return [part for part in found if len(part) > 1 or not is_unspaced(words.keys[part.start])]
+
+
+def pieces(words: Words) -> list[range]:
+    """What may be the family or the given name of a Chinese, Japanese or Korean name.
+
+    Without a space, nothing says where the one ends: 王秀英 is 1 and 2 characters, and 佐々木陽菜 3 and 2.
+    """
+    if not (name := _EAST_ASIAN_NAME.match("".join(words.written))):
+        return []
+    size = len(name[1])
+    cuts = [at for at in range(1, size) if words.gap(at)] or range(1, min(size, 4))
+    return [piece for cut in cuts for piece in (range(cut), range(cut, size))]
+
+
+def has_honorific(words: Words, index: int) -> bool:
+    """Whether one character is used as a name, as in 王先生, 小王 and 翔くん."""
+    return bool(_HONORIFIC.match(words.text, words.places[index][0]))
+
+
+def opens_sentence(words: Words, index: int) -> bool:
+    """Whether a word would have its capital anyway."""
+    return index == 0 or bool(_SENTENCE_END.search(words.gap(index)))
 
 
 def _is_particle(words: Words, index: int, language: Language) -> bool:

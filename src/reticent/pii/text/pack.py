@@ -33,6 +33,20 @@ FIELD_KEYS = (
     *("name", "role", "secret", "ward", "filler"),
 )
 """The keys of `[fields]`: the kinds that the rules take after a label, and the labels with a rule of their own."""
+SPOKEN_KEYS = (
+    "zero",
+    "double",
+    "triple",
+    "hundreds",
+    "thousand",
+    "pause",
+    "at",
+    "dot",
+    "dash",
+    "underscore",
+    "plus",
+)
+"""The keys of `[spoken]`: what a word stands for in a dictated number or email address."""
 WORDINGS = (
     *KINDS,
     "other_name",
@@ -55,6 +69,7 @@ class LanguagePack(BaseModel):
 
     lists: dict[str, str] = {}
     fields: dict[str, str] = {}
+    spoken: dict[str, str] = {}
     generic: dict[str, str] = {}
     extra_months: dict[str, int] = {}
     tens: dict[str, int] = {}
@@ -67,6 +82,7 @@ class LanguagePack(BaseModel):
     capital_adjectives: bool = False
     number_first: bool = False
     head_first: bool = False
+    counts_past_nine: bool = False
 
     @classmethod
     def parse(cls, text: str, file: str) -> Self:
@@ -85,6 +101,7 @@ class LanguagePack(BaseModel):
         except re.error as error:
             raise InputError(f"{file}: 'postcode' is not a regular expression ({error}).") from None
         _refuse_unknown(pack.fields, FIELD_KEYS, f"{file}, [fields]")
+        _refuse_unknown(pack.spoken, SPOKEN_KEYS, f"{file}, [spoken]")
         _refuse_unknown(
             pack.generic, [*WORDINGS, *(f"{key}_adjective" for key in WORDINGS)], f"{file}, [generic]"
         )
@@ -105,6 +122,10 @@ class LanguagePack(BaseModel):
         if field not in FIELD_KEYS:
             raise KeyError(f"A language pack has no field '{field}'.{suggest(field, FIELD_KEYS)}")
         return _split(self.fields.get(field, ""))
+
+    def spoken_words(self, role: str) -> list[str]:
+        """The words for one of `SPOKEN_KEYS`."""
+        return _split(self.spoken.get(role, ""))
 
 
 def _refuse_unknown(keys: Iterable[str], known: Collection[str], where: str) -> None:

@@ -163,6 +163,10 @@ class Phrases(Generic[T]):
                     for item in self._items.get(tuple(keys[first : first + length]), ()):
                         yield first, first + length, item
 
+    def items(self, keys: Keys) -> list[T]:
+        """What exactly these words stand for."""
+        return self._items.get(keys, [])
+
     def length_at(self, keys: list[str], first: int) -> int:
         """The length of the longest phrase that starts at `first`, or 0."""
         lengths = self._lengths.get(keys[first], ()) if 0 <= first < len(keys) else ()
