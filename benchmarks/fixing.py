@@ -1,6 +1,7 @@
 """`fix`, and DP with its defaults, on MTS-Dialog: what leaks and what is kept, measured on people whom neither saw."""
 
 import argparse
+import logging
 from pathlib import Path
 
 import reticent
@@ -62,6 +63,8 @@ def main():
     parser.add_argument("--seeds", type=int, nargs="+", default=range(3))
     parser.add_argument("--only", nargs="+", default=["plain", "fix", "dp"])
     args = parser.parse_args()
+    logging.basicConfig(format="%(asctime)s %(message)s")
+    logging.getLogger("reticent").setLevel(logging.INFO)
     header("Task", "Seed", "Model", "Tries", "Kept", "Against base", "Against reference", "Disguised", *SIGNALS)
     for task in args.tasks:
         for seed in args.seeds:

@@ -62,31 +62,6 @@ def files(folder, args):
             row(name, f"{size:,}", f"{took:.1f}", f"{1e6 * took / size:,.0f}", f"{peak:.2f}")
 
 
-def repeats(folder, _):
-    """One name many times in a source and in its output, beside another record's and one of nobody's."""
-    import reticent
-
-    def check(times, detector):
-        rows = [
-            {
-                "text": "Chidi Okafor fell. " * times,
-                "output": "Chidi Okafor saw Chidi Lund and Dr. Quist. " * times,
-                "patient": "Chidi Okafor",
-            },
-            {"text": "Chidi Lund left.", "output": "Somebody left.", "patient": "Chidi Lund"},
-        ]
-        out = tempfile.mkdtemp(dir=folder)
-        start = time.process_time()
-        reticent.check(rows, out=out, known="patient=name", detector=detector)
-        return time.process_time() - start
-
-    header("Detector", "Seconds for 1,000 repeats", "For 10,000", "Ratio")
-    for detector in ("none", "rules"):
-        check(1, detector)
-        few, many = (min(check(times, detector) for _ in range(2)) for times in (1000, 10_000))
-        row(detector, f"{few:.2f}", f"{many:.2f}", f"{many / few:.1f}")
-
-
 def matching(folder, _):
     pool, random = list(dict.fromkeys(names(32_000)))[:30_000], Random(1)
     texts = [
@@ -131,7 +106,7 @@ def probes(folder, _):
 
 
 def main():
-    parts = {part.__name__: part for part in (files, repeats, matching, probes)}
+    parts = {part.__name__: part for part in (files, matching, probes)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="+", choices=parts)
     parser.add_argument("--sizes", type=int, nargs="+", default=[26_000, 260_000])

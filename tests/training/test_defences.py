@@ -306,6 +306,8 @@ def test_every_adapter_loads_with_plain_peft_and_holds_nothing_else(
         "adapter_model.safetensors",
         "manifest.json",
         "summary.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
     ]
     assert not any(name in public_text(out) for record in records for name in values(record, "name"))
     loaded = peft.AutoPeftModelForCausalLM.from_pretrained(out)

@@ -273,8 +273,8 @@ class TrainingArguments(SeedArguments, total=False):
     """distil: the groups of people, each with a teacher that learns all the others. More cost time, and keep
     more of the task."""
     discount: float
-    """distil: how much is taken off each record's true tokens. Too little leaves the people in the data more
-    familiar than strangers, and too much makes them less so."""
+    """distil: a factor on how much is taken off each record's true tokens. Too little leaves the people in
+    the data more familiar than strangers, and too much makes them less so."""
     recipe: Literal["tuned", "plain"] | None
     """dp: tuned trains few weights, and derives --batch-size, --epochs and --lr from the number of people
     and the model; plain is DP-SGD on all of LoRA (default: tuned, unless --lr, --clip or a preset is

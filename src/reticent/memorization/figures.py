@@ -187,7 +187,7 @@ def histogram(series: dict[str, list[float]], *, fenced: bool = False) -> Histog
     pooled = [value for values in series.values() for value in values]
     if not pooled:
         return None
-    low, first, third, high = np.quantile(pooled, [0.002, 0.25, 0.75, 0.998])
+    low, first, third, high = np.quantile(pooled, [0.002, 0.25, 0.75, 0.998]).round(9)  # Or no bins fit.
     if fenced and third > first:  # Scores can have tails that are a hundred times as wide as their bulk.
         low, high = max(low, first - 2 * (third - first)), min(high, third + 2 * (third - first))
     edges = np.histogram_bin_edges([low, high], _BINS)

@@ -184,8 +184,9 @@ def _private_tokens(
         every.setdefault(value.kind, set()).update(own)
     found: dict[str, set[str]] = {kind: set() for kind in every}
     for match in matches:
-        own = words[match.value]
-        found[values[match.value].kind] |= (
-            own & set(Words(output.text[match.start : match.end]).keys) if match.partial else own
-        )
+        own, kind = words[match.value], values[match.value].kind
+        if match.partial:
+            written = Value(kind, output.text[match.start : match.end], code).words.keys
+            own = own.intersection(written) or {min(own)}  # An inflected word is still one of them.
+        found[kind] |= own
     return {kind: (len(found[kind]), len(every[kind])) for kind in every}

@@ -6,6 +6,8 @@ base model writes itself, which spends no privacy.
 """
 
 from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +16,8 @@ from accelerate.utils import broadcast
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 
-from reticent.models.head import logits_at
+from reticent.models.batching import batches
+from reticent.models.loading import loading
 from reticent.runs.files import atomic
 from reticent.training import losses
 from reticent.training.bench import Bench
@@ -22,7 +25,7 @@ from reticent.training.examples import Example
 
 _INPUTS, _OUTPUTS = 4, 32
 _DAMPING = 0.3
-_LENGTH, _FEWEST_TEXTS, _MOST_TEXTS = 64, 4, 64
+_TEXTS, _LENGTH = 96, 64
 
 
 class _Units(nn.Module):
@@ -74,69 +77,85 @@ def _stored(path: Path, make: Callable[[], dict[str, Tensor]], bench: Bench) -> 
     """The trained weights mean nothing in another basis, so every process and every resume gets this very one."""
     found = load_file(path) if path.exists() else make()
     if bench.accelerator.is_main_process and not path.exists():
-        with atomic(path, private=True) as partial:
-            save_file(found, partial)
+        with atomic(path, private=True) as staged:
+            save_file(found, staged)
     return dict(broadcast({key: found[key].to(bench.network.device) for key in sorted(found)}))
 
 
+class _Spread:
+    """The directions along which rows are longest, gathered batch by batch in little memory."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._rows, self._squares = most, 0, 0.0
+        self._sketch: list[Tensor] = []
+
+    def __bool__(self) -> bool:
+        return self._rows > 0
+
+    def add(self, rows: Tensor) -> None:
+        rows = rows.detach().float().flatten(0, -2)
+        self._rows, self._squares = self._rows + len(rows), self._squares + float(rows.square().sum())
+        both = torch.cat([*self._sketch, rows])
+        _, lengths, directions = torch.svd_lowrank(both, min(2 * self._most, *both.shape), niter=3)
+        self._sketch = [(directions * lengths).T]
+
+    def strongest(self) -> tuple[Tensor, Tensor]:
+        """The directions as columns, and the rows' mean square along each."""
+        kept = self._sketch[0][: max(1, len(self._sketch[0]) // 2)]
+        lengths = kept.norm(dim=1).clamp(min=1e-12)
+        return kept.T / lengths, lengths**2 / self._rows
+
+    def units(self) -> dict[str, Tensor]:
+        """The arguments of `_Units`: the inverse root of the rows' covariance, of which the weak part is a mean."""
+        directions, spreads = self.strongest()
+        width, total = len(directions), max(self._squares / self._rows, 1e-20)
+        weak = (total - spreads.sum()).clamp(min=0) / max(1, width - len(spreads))
+        rest, strong = ((each + _DAMPING * total / width) ** -0.5 for each in (weak, spreads))
+        return {"directions": directions, "extra": strong - rest, "rest": rest[None]}
+
+
 def _measure(bench: Bench, layers: dict[str, Any]) -> dict[str, Tensor]:
-    """One pass forward and back. The texts are the model's own samples, so the gradients give its Fisher matrix."""
+    """The texts are the model's own samples, so their gradients give its Fisher matrix."""
     network, name = bench.network.eval(), bench.network.active_adapter
-    found: dict[str, Tensor] = {}
+    inputs = {path: _Spread(min(_INPUTS, layer.r[name])) for path, layer in layers.items()}
+    gradients = {path: _Spread(_OUTPUTS) for path in layers}
 
-    def watch(path: str, layer: Any) -> list[Any]:
-        def on_input(_: nn.Module, given: tuple[Tensor]) -> None:
-            # A text's first token has huge activations that tell nothing.
-            rows = given[0][:, 1:] if given[0].dim() == 3 else given[0]
-            directions, spreads = _strongest(rows, min(_INPUTS, layer.r[name]))
-            found[f"{path}/inputs"] = (directions / spreads.sqrt()).T
+    def on_input(path: str, _: nn.Module, given: tuple[Tensor]) -> None:
+        # A text's first token has huge activations that tell nothing.
+        inputs[path].add(given[0][:, 1:] if given[0].dim() == 3 else given[0])
 
-        def on_output(_: nn.Module, __: object, outputs: Tensor) -> None:
-            outputs.register_hook(
-                lambda rows: found.update({f"{path}/{k}": v for k, v in _units(rows).items()})
-            )
+    def on_output(path: str, _: nn.Module, __: object, outputs: Tensor) -> None:
+        outputs.register_hook(gradients[path].add)
 
-        return [
-            layer.lora_A[name].register_forward_pre_hook(on_input),
-            layer.lora_B[name].register_forward_hook(on_output),
-        ]
-
-    with torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]), ExitStack() as hooks:
         torch.manual_seed(bench.encoder.options.seed)
         texts = _own_texts(bench)
-        hooks = [hook for path, layer in layers.items() for hook in watch(path, layer)]
-        try:
-            (losses.sft(network, texts).sum() * len(texts[0].positions)).backward()
-        finally:
-            network.zero_grad()
-            for hook in hooks:
-                hook.remove()
-    return {key: tensor.contiguous().cpu() for key, tensor in found.items()}
+        for path, layer in layers.items():
+            hooks.enter_context(layer.lora_A[name].register_forward_pre_hook(partial(on_input, path)))
+            hooks.enter_context(layer.lora_B[name].register_forward_hook(partial(on_output, path)))
+        for indexes in batches([text.size for text in texts], bench.budget.tokens):
+            (losses.sft(network, [texts[at] for at in indexes]).sum() * len(texts[0].positions)).backward()
+    network.zero_grad()
+    found = {}
+    for path in (path for path in layers if gradients[path]):
+        directions, spreads = inputs[path].strongest()
+        parts = gradients[path].units() | {"inputs": (directions / spreads.sqrt()).T}
+        found |= {f"{path}/{part}": tensor.contiguous().cpu() for part, tensor in parts.items()}
+    return found
 
 
-@torch.no_grad()
 def _own_texts(bench: Bench) -> list[Example]:
     tokenizer, length = bench.encoder.tokens.tokenizer, min(_LENGTH, bench.encoder.max_tokens)
-    texts = min(_MOST_TEXTS, max(_FEWEST_TEXTS, bench.budget.tokens // length))
-    rows = [[tokenizer.bos_token_id or tokenizer.eos_token_id or 0] for _ in range(texts)]
-    for place in range(1, length):
-        drawn = torch.multinomial(logits_at(bench.network, rows, [[place]] * texts).softmax(1).cpu(), 1)
-        rows = [row + token for row, token in zip(rows, drawn.tolist(), strict=True)]
-    return [Example(row, list(range(1, length)), 0) for row in rows]
-
-
-def _strongest(rows: Tensor, most: int) -> tuple[Tensor, Tensor]:
-    """The directions along which the rows' mean square is largest, and those mean squares."""
-    rows = rows.detach().float().flatten(0, -2)
-    most = min(most, min(rows.shape) // 2)
-    _, values, directions = torch.svd_lowrank(rows, 2 * most, niter=4)
-    return directions[:, :most], (values[:most] ** 2 / len(rows)).clamp(min=1e-20)
-
-
-def _units(gradients: Tensor) -> dict[str, Tensor]:
-    """The arguments of `_Units`: the inverse root of the gradients' covariance, of which the weak part is a mean."""
-    directions, spreads = _strongest(gradients, _OUTPUTS)
-    width, mean = gradients.shape[-1], gradients.float().square().mean().clamp(min=1e-20)
-    weak = ((width * mean - spreads.sum()) / (width - len(spreads))).clamp(min=0)
-    rest = (weak + _DAMPING * mean) ** -0.5
-    return {"directions": directions, "extra": (spreads + _DAMPING * mean) ** -0.5 - rest, "rest": rest[None]}
+    first = torch.full(
+        (_TEXTS, 1), tokenizer.bos_token_id or tokenizer.eos_token_id or 0, device=bench.network.device
+    )
+    sampling = {"do_sample": True, "top_k": 0, "top_p": 1.0, "temperature": 1.0, "repetition_penalty": 1.0}
+    with loading("the model", "sample from"):
+        rows = bench.network.generate(
+            input_ids=first,
+            attention_mask=torch.ones_like(first),
+            min_new_tokens=length,
+            max_new_tokens=length,
+            **sampling,
+        )
+    return [Example(row[1:], list(range(1, length)), 0) for row in rows.tolist()]

@@ -49,24 +49,27 @@ def train_teachers(bench: Bench, folds: Sequence[Sequence[Record]]) -> tuple[lis
 
 
 def remembered(bench: Bench, folds: Sequence[Sequence[Record]], teachers: Sequence[Frozen]) -> float:
-    """By how many nats a token a teacher that saw a record predicts it better than the one that did not."""
-    loop, start, gaps = Loop(Gradients(*bench.machinery), bench.encoder.options), Frozen(bench.network), []
+    """By what share a record's loss is lower under a teacher that saw it than under the one that did not."""
+    loop, start = Loop(Gradients(*bench.machinery), bench.encoder.options), Frozen(bench.network)
+    unseen = seen = 0.0
     for number, fold in enumerate(folds):
         sample = Random(number).sample(fold, min(len(fold), _COMPARED // len(folds)))
         examples = replace(bench.task, validation=[e for e in bench.encoder.encode(sample, -1) if e])
-        for sign, teacher in ((1, teachers[number]), (-1, teachers[number - 1])):
-            teacher.restore()
-            gaps.append(sign * loop.validation_loss(examples) if examples.validation else 0.0)
+        if examples.validation:
+            teachers[number].restore()
+            unseen += loop.validation_loss(examples)
+            teachers[number - 1].restore()
+            seen += loop.validation_loss(examples)
     start.restore()
-    return max(0.0, sum(gaps) / len(folds))
+    return max(0.0, 1 - seen / unseen) if unseen else 0.0
 
 
 def discount(remembered: float) -> float:
-    """The more that the teachers remember, the more reaches the student, up to a limit.
+    """On clinical notes, members look like strangers near 0.15, at any usual learning rate.
 
-    The two numbers are fitted to where the audit's AUC crosses 0.5, on clinical notes at several learning rates.
+    Teachers that remember little pass little on, and the full discount would undo what they teach.
     """
-    return 0.2 * remembered / (remembered + 0.25)
+    return min(0.15, 1.5 * remembered)
 
 
 def distil_schedule(bench: Bench) -> Schedule:

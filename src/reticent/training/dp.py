@@ -161,7 +161,7 @@ class PrivateGradients(Gradients):
         gradients = [weight.grad for weight in self.weights.values() if weight.grad is not None]
         size = torch.cat([gradient.flatten() for gradient in gradients]).square().mean().sqrt()
         for gradient in gradients:
-            gradient /= size
+            gradient.div_(size)
 
     def close(self) -> None:
         """Take Opacus' hooks off."""

@@ -106,7 +106,8 @@ def standing(log_probs: Sequence[float]) -> float:
     members even where no name was ever seen, and show membership as a link.
     """
     spread = pstdev(log_probs)
-    return (log_probs[0] - fmean(log_probs)) / spread if spread > 1e-9 else 0.0
+    # With one swap it is 1 or -1, and rounding errors must not be ranked.
+    return round((log_probs[0] - fmean(log_probs)) / spread, 9) if spread > 1e-9 else 0.0
 
 
 def _untitled(record: Record, span: Span) -> tuple[str, str]:

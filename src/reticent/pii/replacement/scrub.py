@@ -9,7 +9,6 @@ from typing import Any, Literal
 
 from reticent.pii.detection.detect import link
 from reticent.pii.detection.rules.lists import given_names, sex_of_name
-from reticent.pii.matching.identity import shown_id
 from reticent.pii.matching.locate import disjoint, travels, values_of
 from reticent.pii.matching.match import CODE_KINDS, Matcher, Value
 from reticent.pii.replacement.fakes import Fakes
@@ -20,6 +19,7 @@ from reticent.pii.text.dates import find_dates, respell
 from reticent.pii.text.words import Words
 from reticent.records import FIELDS, Record, Span
 from reticent.seeds import derive
+from reticent.tables.ids import public_id
 
 Style = Literal["generic", "surrogate", "tag"]
 OMITTED = "[…]"
@@ -115,7 +115,7 @@ def scrub_record(record: Record, style: Style, domain: str = "general", key: int
     return replace(
         clean,
         id=f"hidden-{derive(key, record.id):016x}"
-        if is_true(record.id) or shown_id(record) != record.id
+        if is_true(record.id) or public_id(record) != record.id
         else record.id,
         subject=record.subject and f"person-{person:016x}",
         output=cell(record.output),

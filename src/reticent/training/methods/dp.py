@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 _EPOCHS = 12
-_TRAVEL = 1.9
+_TRAVEL = 1.75
 """The learning rate times the root of the steps, which is how far the noise alone moves the model."""
 _FEWEST, _AT_EPSILON = 500, 6
 
