@@ -38,20 +38,23 @@ def measure(args, task, seed):
         scores = base - own, reference - own, other_base - losses(args.model, adapter, disguised(pairs))
         row(task, seed, name, verdict, f"{kept:.0%}", *(f"{auc(s, MEMBERS):.3f}" for s in scores), *signals)
 
-    if "plain" in args.only:
-        show("plain", out / "plain")
-    if "fix" in args.only:
-        fixed = reticent.fix(members, holdout=holdout, model=out / "plain", out=out / "fixed", seed=seed)
-        tries = ", ".join(
-            f"{trial['name']} {trial['verdict']}" for trial in [fixed["before"], *fixed["trials"]]
-        )
-        if fixed["after"]:
-            show("fix", out / "fixed", tries, signal_aucs(fixed["after"]))
-        else:
-            row(task, seed, "fix", tries)
-    if "dp" in args.only:
-        reticent.train(members, holdout=holdout, model=args.model, out=out / "dp", method="dp", seed=seed)
-        show("dp", out / "dp")
+    show("plain", out / "plain")
+    fixed = reticent.fix(members, holdout=holdout, model=out / "plain", out=out / "fixed", seed=seed)
+    tries = ", ".join(f"{trial['name']} {trial['verdict']}" for trial in [fixed["before"], *fixed["trials"]])
+    if fixed["after"]:
+        show("fix", out / "fixed", tries, signal_aucs(fixed["after"]))
+    else:
+        row(task, seed, "fix", tries)
+
+
+def measure_dp(args, seed):
+    out, records = args.out / f"notes-{seed}", mts_dialog(args.data, seed)
+    members, holdout, strangers = records[:MEMBERS], records[MEMBERS:][:HOLDOUT], records[MEMBERS + HOLDOUT :]
+    reticent.train(members, model=args.model, out=out / "plain", seed=seed, **PLAIN)
+    reticent.train(members, holdout=holdout[:48], model=args.model, out=out / "dp", method="dp", seed=seed)
+    pairs = [(record.text, record.target) for record in strangers]
+    base, plain, own = (losses(args.model, name and out / name, pairs) for name in (None, "plain", "dp"))
+    row("notes", seed, "dp", "", f"{(base - own).mean() / (base - plain).mean():.1%}")
 
 
 def main():
@@ -59,16 +62,15 @@ def main():
     parser.add_argument("data", type=Path, help="the folder that holds mts-dialog")
     parser.add_argument("--out", type=Path, default=Path("runs/fixing"))
     parser.add_argument("--model", default="EleutherAI/pythia-14m")
-    parser.add_argument("--tasks", nargs="+", default=["notes", "sections"])
+    parser.add_argument("--tasks", nargs="+", default=["notes", "sections", "dp"])
     parser.add_argument("--seeds", type=int, nargs="+", default=range(3))
-    parser.add_argument("--only", nargs="+", default=["plain", "fix", "dp"])
     args = parser.parse_args()
     logging.basicConfig(format="%(asctime)s %(message)s")
     logging.getLogger("reticent").setLevel(logging.INFO)
     header("Task", "Seed", "Model", "Tries", "Kept", "Against base", "Against reference", "Disguised", *SIGNALS)
     for task in args.tasks:
         for seed in args.seeds:
-            measure(args, task, seed)
+            measure_dp(args, seed) if task == "dp" else measure(args, task, seed)
 
 
 if __name__ == "__main__":

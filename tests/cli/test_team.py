@@ -68,6 +68,16 @@ def test_two_processes_give_the_same_training(tmp_path, records, model_folder, m
     )
 
 
+def test_two_processes_fix(tmp_path, records, leaky_adapter):
+    flags = ("--defence", "stand-ins", "--epochs", 1, "--swaps", 1, "--max-probes", 2)
+    data = write(tmp_path / "d.jsonl", records)
+    summary = in_two_processes("fix", data, "--model", leaky_adapter, "--out", tmp_path / "a", *flags)
+    assert (summary["before"]["verdict"], [trial["name"] for trial in summary["trials"]]) == (
+        "leak",
+        ["stand-ins"],
+    )
+
+
 def test_two_processes_train_with_dp(tmp_path, records, model_folder):
     flags = ("--method", "dp", "--epochs", 1, "--batch-size", 2)
     summary = in_two_processes(

@@ -191,7 +191,7 @@ def trial(name, verdict="no_leak_found", auc=0.5, kept=0.9, gain=1.0, quality=No
         "signals": {"target": {"auc": {"value": auc}}},
         "kept": {"value": kept},
         "gain": gain,
-        "quality": quality and {"value": quality, "low": quality - 0.05},
+        "quality": quality and {"value": quality, "low": quality - 0.05, "high": quality + 0.05},
     }
 
 
@@ -199,6 +199,7 @@ def trial(name, verdict="no_leak_found", auc=0.5, kept=0.9, gain=1.0, quality=No
     ("results", "expected"),
     [
         ([{}], ["stand-ins"]),
+        ([{"quality": 0.4}, {"quality": 0.55}], ["stand-ins", "distil"]),
         ([{"verdict": "leak"}, {}], ["stand-ins", "distil"]),
         ([{"verdict": "leak"}, {"verdict": "leak", "auc": 0.6}, {}], ["stand-ins", "distil", "distil-more"]),
         ([{"gain": -1}, {"auc": 0.48, "kept": 0.4}, {}], ["stand-ins", "distil", "distil-less"]),
@@ -207,7 +208,7 @@ def trial(name, verdict="no_leak_found", auc=0.5, kept=0.9, gain=1.0, quality=No
 )
 def test_the_ladder_follows_the_results(results, expected):
     tried = []
-    for rung in ladder.rungs(FixOptions(), tried, stand_ins=True):
+    for rung in ladder.rungs(FixOptions(), trial("original", quality=0.6), tried, stand_ins=True):
         tried.append(trial(rung.name, **results[len(tried)]))
     assert [each["name"] for each in tried] == expected
 

@@ -325,7 +325,7 @@ class FixingArguments(CoverageArguments, SeedArguments, total=False):
     batch_size: int | None
     """Examples in one step, but for dp (default: the adapter's own, or 8)."""
     loss_on: Literal["target", "all"] | None
-    """Which tokens to learn (default: the adapter's own, or else the targets if there are any)."""
+    """Which tokens to learn (default: the targets alone if there are any, whatever the adapter learned)."""
     max_tokens: int | None
     """Longest sequence (default: the adapter's own, or 2048)."""
     folds: int

@@ -22,8 +22,16 @@ def headline(summary: FixSummary) -> str:
         return "No defence passed, so there is no adapter to ship."
     if after["name"] == "original":
         return "We found no leak in the original, so it is delivered as it is."
+    if worse_at_the_task(after, summary["before"]):
+        return "We found no leak in the new adapter, but it does its task less well."
     kept = f" It keeps {percent(after['kept']['value'])} of what the original learned." if after["kept"] else ""
     return f"We found no leak in the new adapter.{kept}"
+
+
+def worse_at_the_task(trial: Trial, original: Trial) -> bool:
+    """Beyond chance. A model can keep most of the fall in loss, which is the task's form, and lose its answers."""
+    own, other = trial["quality"], original["quality"]
+    return bool(own and other and (own["high"] or 0.0) < (other["low"] or 0.0))
 
 
 def notes(summary: FixSummary) -> list[str]:
@@ -33,7 +41,13 @@ def notes(summary: FixSummary) -> list[str]:
         said.append(f"It was trained anew from the base. The defence: {after['title'].lower()}.")
         if not after["privacy"]:
             said.append("This defence passed these tests, and guarantees nothing against others.")
-        if after["kept"] and (after["kept"]["value"] or 0.0) < _LITTLE:
+        own, other = after["quality"], summary["before"]["quality"]
+        if own and other:
+            said.append(
+                f"{metric(summary)}: {percent(own['value'])}, against the original's {percent(other['value'])}."
+            )
+        little = after["kept"] and (after["kept"]["value"] or 0.0) < _LITTLE
+        if little or worse_at_the_task(after, summary["before"]):
             said.append("It has lost much of the original's skill. Check it on your task before you ship it.")
     if counts["moved"]:
         moved = count(counts["moved"], "person", "people")
@@ -84,9 +98,7 @@ def after_fix(summary: FixSummary, folder: Path) -> list[Step]:
     shown = after or (summary["trials"] or [summary["before"]])[-1]
     look = ["reticent", "report", str(work.private / shown["name"] / "audit"), "--out", f"{folder}-audit.html"]
     details = Step(f"See the whole audit ({shown['title'].lower()}):", shlex.join(look))
-    private = Step(
-        f"{work.path} holds the records and models that leak. Never upload it; delete it when you are done."
-    )
+    private = Step(f"{work.path} holds the records and models that leak. Never upload it.")
     if after is None:
         remedies = [
             Step(remedy) for remedy in dict.fromkeys(each["remedy"] for each in summary["reasons"]) if remedy
@@ -97,7 +109,5 @@ def after_fix(summary: FixSummary, folder: Path) -> list[Step]:
             details,
             private,
         ]
-    serve = (
-        f"Serve {folder} in place of the original. It has the same rank, target modules, tokenizer and prompt."
-    )
+    serve = f"Serve {folder} in place of the original. It has the same set-up, and takes the same prompt."
     return [*([] if after["name"] == "original" else [Step(serve)]), details, private]

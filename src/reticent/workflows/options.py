@@ -85,7 +85,7 @@ class FixingOptions(CoverageOptions, SeedOptions):
     batch_size: Positive | None = None
     """Examples in one step, but for dp (default: the adapter's own, or 8)."""
     loss_on: Literal["target", "all"] | None = None
-    """Which tokens to learn (default: the adapter's own, or else the targets if there are any)."""
+    """Which tokens to learn (default: the targets alone if there are any, whatever the adapter learned)."""
     max_tokens: Annotated[int, Field(ge=16)] | None = None
     """Longest sequence (default: the adapter's own, or 2048)."""
     folds: Annotated[int, Field(ge=2, le=16)] = TrainingOptions.model_fields["folds"].default

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from reticent.reports.fix_advice import worse_at_the_task
 from reticent.schemas.fix import Trial
 from reticent.schemas.manifest import Settings
 from reticent.workflows.options import FixOptions
 
 GOOD_ENOUGH = 0.7
-"""A pass that keeps this share of the gain ends the search, since no costlier defence has been seen to keep more."""
+"""A pass that keeps this share of the gain ends the search. Differential privacy rarely keeps more."""
 
 _NO_DEFENCE_HELPS = {"arms_differ", "near_copies", "no_holdout"}
 
@@ -41,9 +42,11 @@ def passes(trial: Trial) -> bool:
 
 def why_no_stand_ins(before: Trial, had_them: bool, marked: bool) -> str | None:
     """Why stand-ins alone are not worth a training, if they are not."""
-    values = before["signals"].get("values")
+    values, target = (before["signals"].get(name) for name in ("values", "target"))
     if not marked:
         return "no PII is marked or was found"
+    if target and not target["leaks"]:
+        return None  # The leak is in the inputs, which the new adapter does not learn.
     if had_them and before["verdict"] == "leak":
         return "the original leaks in spite of them"
     if {"membership", "text"} & set(before["exposes"]) and not (values and values["leaks"]):
@@ -51,19 +54,24 @@ def why_no_stand_ins(before: Trial, had_them: bool, marked: bool) -> str | None:
     return None
 
 
-def rungs(options: FixOptions, trials: Sequence[Trial], *, stand_ins: bool) -> Iterator[Rung]:
+def rungs(options: FixOptions, before: Trial, trials: Sequence[Trial], *, stand_ins: bool) -> Iterator[Rung]:
     """The caller adds each result to `trials` before it asks for the next. Defences that the user named all run."""
 
     def wanted(name: str) -> bool:
         if options.defence:
             return name in options.defence
-        return not any(_good(trial) or _hopeless(trial) for trial in trials)
+        return not any(_good(trial, before) or _hopeless(trial) for trial in trials)
 
     if stand_ins and wanted("stand-ins"):
         yield STAND_INS
     if wanted("distil"):
         yield DISTIL
-        if trials and trials[-1]["name"] == DISTIL.name and not _good(trials[-1]) and not _hopeless(trials[-1]):
+        if (
+            trials
+            and trials[-1]["name"] == DISTIL.name
+            and not _good(trials[-1], before)
+            and not _hopeless(trials[-1])
+        ):
             if _members_score_lower(trials[-1]):
                 yield _LESS
             elif not passes(trials[-1]):
@@ -72,8 +80,9 @@ def rungs(options: FixOptions, trials: Sequence[Trial], *, stand_ins: bool) -> I
         yield DP
 
 
-def _good(trial: Trial) -> bool:
-    return passes(trial) and (trial["kept"] is None or (trial["kept"]["value"] or 0.0) >= GOOD_ENOUGH)
+def _good(trial: Trial, before: Trial) -> bool:
+    enough = trial["kept"] is None or (trial["kept"]["value"] or 0.0) >= GOOD_ENOUGH
+    return passes(trial) and enough and not worse_at_the_task(trial, before)
 
 
 def _hopeless(trial: Trial) -> bool:

@@ -9,7 +9,6 @@ from reticent.schemas.manifest import Settings
 from reticent.workflows.common import StrPath
 from reticent.workflows.options import FixOptions
 
-_OF_ANY_METHOD = ("loss_on", "max_tokens")
 _OF_PLAIN_STEPS = ("lr", "epochs", "batch_size", "schedule", "weight_decay", "gradient_checkpointing")
 
 
@@ -40,8 +39,11 @@ class Original:
             )
 
     def training(self, options: FixOptions) -> Settings:
-        """The settings of its training, as far as they are known and the user has not overridden them."""
-        names = _OF_ANY_METHOD + (() if self.settings.get("method") == "dp" else _OF_PLAIN_STEPS)
+        """The settings of its training, as far as they are known and the user has not overridden them.
+
+        Its `loss_on` is not kept: learning the inputs as well leaks more, and the task is judged on the targets.
+        """
+        names = ("max_tokens", *(() if self.settings.get("method") == "dp" else _OF_PLAIN_STEPS))
         stored = {name: self.settings[name] for name in names if name in self.settings}
-        given = {name: getattr(options, name, None) for name in _OF_ANY_METHOD + _OF_PLAIN_STEPS}
+        given = {name: getattr(options, name, None) for name in ("loss_on", "max_tokens", *_OF_PLAIN_STEPS)}
         return stored | {name: value for name, value in given.items() if value is not None}

@@ -97,7 +97,7 @@ def _search(
         stand_ins = not futile or (marked and "stand-ins" in options.defence)
         if not stand_ins and "stand-ins" in (options.defence or ["stand-ins"]):
             caveats.append(f"Stand-ins alone were not tried, since {futile}.")
-        for rung in ladder.rungs(options, tried, stand_ins=stand_ins):
+        for rung in ladder.rungs(options, before, tried, stand_ins=stand_ins):
             try:
                 tried.append(trials.of_defence(rung, split, canaries))
             except (InputError, ModelError) as error:

@@ -114,6 +114,7 @@ class Trials:
             holdout=split.holdout_data,
             teachers=self._folder / "teachers",
         )
+        Team().gather(None)  # The first process saves the adapter, which the others need next.
         return self._judge(rung.name, rung.title, str(self.adapter(rung.name)), split, canaries, {})
 
     def _train_options(self, training: Settings) -> TrainOptions:
