@@ -96,7 +96,7 @@ def compare(
     p_values = dict(zip(tests, found, strict=True))
 
     aucs = {line: ranks.auc(*scores_by_arm(people, line)) for line in lines}
-    bounds = {line: _bound(ranks.auc(*scores_by_arm(people, line), z_among(tries))) for line in lines}
+    bounds = {line: _bound(ranks.auc(*scores_by_arm(people, line), z=z_among(tries))) for line in lines}
 
     def contrast(line: Line, leak: float = 1.0) -> Contrast:
         signal, shift = SIGNALS[line[0]], (aucs[line]["value"] or 0.0) - 0.5

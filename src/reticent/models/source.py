@@ -126,18 +126,19 @@ def _here() -> set[str]:
 @contextmanager
 def _quiet_hub() -> Iterator[None]:
     """The hub's client draws a bar for each small file, even into a log."""
-    from huggingface_hub import constants, logging, utils
+    from huggingface_hub import constants, logging
+    from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
     logging.set_verbosity_error()
-    had_bars = not utils.are_progress_bars_disabled()
+    had_bars = not are_progress_bars_disabled()
     with warnings.catch_warnings(action="ignore"):
-        utils.disable_progress_bars()
+        disable_progress_bars()
         try:
             yield
         finally:
             if had_bars:
-                utils.enable_progress_bars()
+                enable_progress_bars()
 
 
 @contextmanager

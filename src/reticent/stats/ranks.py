@@ -12,7 +12,7 @@ from reticent.stats.estimates import Z, unmeasured, wilson
 Scores = Sequence[float]
 
 
-def auc(members: Scores, holdout: Scores, z: float = Z) -> Estimate:
+def auc(members: Scores, holdout: Scores, *, z: float = Z) -> Estimate:
     """The chance that a member outscores a held-out person, with DeLong's interval on the logit scale."""
     m, h = len(members), len(holdout)
     if not m or not h:

@@ -136,7 +136,7 @@ def _measure(bench: Bench, layers: dict[str, Any]) -> dict[str, Tensor]:
         for indexes in batches([text.size for text in texts], bench.budget.tokens):
             (losses.sft(network, [texts[at] for at in indexes]).sum() * len(texts[0].positions)).backward()
     network.zero_grad()
-    found = {}
+    found: dict[str, Tensor] = {}
     for path in (path for path in layers if gradients[path]):
         directions, spreads = inputs[path].strongest()
         parts = gradients[path].units() | {"inputs": (directions / spreads.sqrt()).T}

@@ -22,23 +22,9 @@ from reticent.workflows.fix.run import run_fix
 from reticent.workflows.options import DemoOptions, FixOptions, TrainOptions
 from reticent.workflows.train import run_train
 
-_HOLDOUT_SHARE = 4 / 7
-_TRAINING: Settings = {
-    "loss_on": "all",
-    "epochs": 3,
-    "batch_size": 4,
-    "lr": 3e-3,
-    "patience": 0,
-    "validation_records": 8,
-}
-_FIXING: Settings = {
-    "defence": "distil",
-    "lr": 1e-3,
-    "folds": 2,
-    "task": "classify",
-    "max_probes": 48,
-    "swaps": 1,
-}
+_HOLDOUT_SHARE = 4 / 9
+_TRAINING: Settings = {"loss_on": "all", "epochs": 2, "lr": 3e-3, "patience": 0, "validation_records": 8}
+_FIXING: Settings = {"defence": "dp", "task": "classify", "max_probes": 48, "swaps": 1}
 
 
 def run_demo(settings: DemoOptions, *, out: StrPath) -> DemoSummary:

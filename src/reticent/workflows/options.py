@@ -151,8 +151,8 @@ class DemoOptions(ModelOptions, SeedOptions):
 
     model: str = "EleutherAI/pythia-14m"
     """The pretrained model to fine-tune."""
-    people: Positive = 360
-    """People in the training data. The holdout has a third more."""
+    people: Positive = 500
+    """People in the training data. The holdout has a fifth fewer."""
 
 
 class ReviewOptions(TableOptions, SeedOptions):
