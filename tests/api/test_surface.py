@@ -8,6 +8,8 @@ import pytest
 from tests.api import surface
 
 RELEASED = json.loads((Path(__file__).parents[1] / "fixtures/surface-0.1.json").read_text("utf-8"))
+# The demo still takes both values. With them, it would need far more than five minutes.
+OTHER_DEFAULTS = {"options": {"reticent demo": ["model = 'EleutherAI/pythia-70m'", "people = 360"]}}
 
 
 def lost(released, today):
@@ -17,7 +19,7 @@ def lost(released, today):
 
 @pytest.mark.parametrize("part", ["parameters", "options", "flags"])
 def test_no_name_is_lost(part):
-    assert lost(RELEASED[part], surface.declared()[part]) == {}
+    assert lost(RELEASED[part], surface.declared()[part]) == OTHER_DEFAULTS.get(part, {})
 
 
 def test_no_key_of_a_summary_is_lost(tmp_path, model_folder):

@@ -476,7 +476,7 @@ class DemoArguments(ModelArguments, SeedArguments, total=False):
     model: str
     """The pretrained model to fine-tune."""
     people: int
-    """People in the training data. The holdout has a fifth fewer."""
+    """People in the training data. The holdout has a third fewer."""
 
 
 class ReviewArguments(TableArguments, SeedArguments, total=False):

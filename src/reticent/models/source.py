@@ -127,7 +127,11 @@ def _here() -> set[str]:
 def _quiet_hub() -> Iterator[None]:
     """The hub's client draws a bar for each small file, even into a log."""
     from huggingface_hub import constants, logging
-    from huggingface_hub.utils.tqdm import are_progress_bars_disabled, disable_progress_bars, enable_progress_bars
+    from huggingface_hub.utils.tqdm import (
+        are_progress_bars_disabled,
+        disable_progress_bars,
+        enable_progress_bars,
+    )
 
     constants.HF_HUB_DISABLE_TELEMETRY = True
     logging.set_verbosity_error()

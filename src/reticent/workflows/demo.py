@@ -22,7 +22,7 @@ from reticent.workflows.fix.run import run_fix
 from reticent.workflows.options import DemoOptions, FixOptions, TrainOptions
 from reticent.workflows.train import run_train
 
-_HOLDOUT_SHARE = 4 / 9
+_HOLDOUT_SHARE = 2 / 5
 _TRAINING: Settings = {"loss_on": "all", "epochs": 2, "lr": 3e-3, "patience": 0, "validation_records": 8}
 _FIXING: Settings = {"defence": "dp", "task": "classify", "max_probes": 48, "swaps": 1}
 
@@ -31,8 +31,11 @@ def run_demo(settings: DemoOptions, *, out: StrPath) -> DemoSummary:
     """Do whatever the folder `out` lacks of the training and the fix."""
     manifest = new_manifest("demo", {name: getattr(settings, name) for name in ("model", "people", "seed")}, {})
     folder = RunFolder(out_path(out))
-    if (folder.path / SUMMARY).exists() and folder.manifest()["settings"] == manifest["settings"]:
-        return cast(DemoSummary, folder.summary())
+    if (folder.path / SUMMARY).exists() and (stored := folder.manifest())["command"] == "demo":
+        # The defaults were others in the first release, whose finished demos stay as they are.
+        typed = settings.model_fields_set & manifest["settings"].keys()
+        if all(stored["settings"][name] == manifest["settings"][name] for name in typed):
+            return cast(DemoSummary, folder.summary())
     with open_run(folder.path, manifest):
         data, leaky, fixed = (
             folder.path / name for name in ("records.jsonl", "adapter-before", "adapter-after")

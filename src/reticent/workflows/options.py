@@ -151,8 +151,8 @@ class DemoOptions(ModelOptions, SeedOptions):
 
     model: str = "EleutherAI/pythia-14m"
     """The pretrained model to fine-tune."""
-    people: Positive = 500
-    """People in the training data. The holdout has a fifth fewer."""
+    people: Positive = 640
+    """People in the training data. The holdout has a third fewer."""
 
 
 class ReviewOptions(TableOptions, SeedOptions):
