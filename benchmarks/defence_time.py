@@ -23,7 +23,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds mts-dialog")
     parser.add_argument("--model", default="EleutherAI/pythia-14m")
-    parser.add_argument("--people", type=int, default=200)
+    parser.add_argument("--people", type=int, default=120)
     args = parser.parse_args()
     records, seconds = mts_dialog(args.data), {}
     members, holdout = records[: args.people], records[args.people :][: args.people // 4]

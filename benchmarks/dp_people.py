@@ -11,7 +11,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, default=Path("runs/dp-people"))
     parser.add_argument("--model", default="EleutherAI/pythia-14m")
-    parser.add_argument("--people", type=int, nargs="+", default=[250, 500, 1000])
+    parser.add_argument("--people", type=int, nargs="+", default=[1000])
     parser.add_argument("--seeds", type=int, nargs="+", default=range(3))
     args = parser.parse_args()
     header("People", "Seed", "Accuracy")

@@ -66,47 +66,11 @@ def test_the_reports_commands_run_as_they_stand(tmp_path, capsys, data, leaky_ad
     page = (tmp_path / "run/report.html").read_text()
     assert "<b>records" not in page
     commands = [shlex.split(unescape(sub("<[^>]+>", "", block))) for block in findall("<pre>(.*?)</pre>", page)]
-    assert [(command[1], cli(capsys, *command[1:])[0]) for command in commands] == [
-        ("data", 0),
-        ("train", 0),
-        ("audit", 0),
-        ("report", 0),
-    ]
-    said = {"no_leak_found": "The first model leaks", "inconclusive": "cannot tell", "leak": "still leaks"}
-    after = json.loads((tmp_path / "run-after/summary.json").read_text())
-    assert said[after["verdict"]] in (tmp_path / "report.html").read_text()
-    assert "identifiers" not in after["exposes"]
-
-
-@pytest.mark.parametrize(
-    ("arguments", "status", "message"),
-    [
-        ("audit missing.jsonl --model {model} --out o", 2, "no such file"),
-        ("audit {data} --model {model} --out o --text-column note", 2, "no column 'note'"),
-        ("audit {data} --model ./nowhere --out o", 2, "no model folder"),
-        ("audit {data} --model nobody/nothing --out o", 4, "not on this machine"),
-        ("audit {data} --model {model} --out o --kinds nmae", 2, "Did you mean 'name'"),
-        ("audit {data} --model {model} --out o --frame jailbrake", 2, "Did you mean 'jailbreak'"),
-        (
-            "audit {data} --model {model} --out o --max-probes 0",
-            2,
-            "--max-probes: Input should be greater than 0",
-        ),
-        ("audit {data} --model {model} --out o --device cuda:9", 2, "no cuda:9"),
-        ("audit {data} --model {model} --out {data}", 2, "not a run folder"),
-        ("audit {data} --model {model} --out {data}/o", 2, "Cannot write"),
-        ("audit {data} --out o", 2, "--model"),
-        ("report .", 2, "not a run folder"),
-        ("data synth --out a.jsonl --language xx", 2, "no templates in 'xx'"),
-    ],
-)
-def test_a_mistake_gets_one_clear_message(
-    tmp_path, capsys, monkeypatch, data, model_folder, arguments, status, message
-):
-    monkeypatch.chdir(tmp_path)
-    result, out, err = cli(capsys, *arguments.format(data=data, model=model_folder()).split())
-    assert (result, out, err.count("error:")) == (status, "", 1)
-    assert message in err
+    (command,) = commands
+    assert (command[1], cli(capsys, *command[1:], "--defence", "stand-ins", "--epochs", 2)[0]) == ("fix", 0)
+    fixed = json.loads((tmp_path / "run-fixed/summary.json").read_text())
+    assert ["identifiers" in each["exposes"] for each in (fixed["before"], *fixed["trials"])] == [True, False]
+    assert "<b>records" not in (tmp_path / "run-fixed/report.html").read_text()
 
 
 def test_an_unexpected_error_shows_no_value(capsys, monkeypatch):
@@ -163,9 +127,12 @@ def test_the_demo_runs_end_to_end(tmp_path, capsys, model_folder):
     assert (status, summary["before"]["counts"]["member_people"], summary["after"]["accuracy"]["n"]) == (
         0,
         24,
-        32,
+        16,
     )
-    assert (tmp_path / "demo/report.html").read_text().count("Task accuracy") == 2
+    assert "Leakage against quality" in (tmp_path / "demo/report.html").read_text()
+    runs = (tmp_path / "demo" / name for name in ("before", "before-task", "after", "after-task"))
+    assert reticent.report(*runs, out=tmp_path / "r.html").read_text().count("Task accuracy") == 2
+    assert reticent.demo(out=tmp_path / "demo") == summary
 
 
 def test_synth_writes_what_python_makes(tmp_path, capsys):

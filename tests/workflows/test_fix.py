@@ -238,13 +238,3 @@ def test_the_share_kept_is_a_ratio_of_means_and_needs_a_gain_to_be_a_share_of():
 )
 def test_the_task_follows_from_the_targets(targets, task):
     assert task_of([reticent.Record("1", "x", target) for target in targets]) == task
-
-
-def test_the_demo_runs_and_keeps_its_runs_beside_the_report(tmp_path, model_folder):
-    summary = reticent.demo(out=tmp_path, model=str(model_folder()), people=12)
-    assert (summary["after"]["counts"]["member_people"], summary["after"]["accuracy"]["n"]) == (12, 8)
-    assert "Leakage against quality" in Path(summary["report"]).read_text()
-    assert reticent.report(
-        *(tmp_path / name for name in ("before", "after", "after-task")), out=tmp_path / "r.html"
-    ).exists()
-    assert reticent.demo(out=tmp_path) == summary
