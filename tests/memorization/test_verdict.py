@@ -75,7 +75,7 @@ def test_one_wide_signal_is_enough_to_withhold_a_pass():
         ({"likelihood": False}, "no_likelihood"),
         ({"fits": False}, "no_fit"),
         ({"skipped_signals": ["link"]}, "signals_skipped"),
-        ({"kinds_absent": True}, "no_probes"),
+        ({"kinds_absent": ["phone"]}, "no_probes"),
         ({"set_up": [reason("other_records", "")]}, "other_records"),
         ({"copied_share": 0.06}, "near_copies"),
         ({"failed_share": 0.06}, "failures"),

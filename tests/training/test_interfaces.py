@@ -43,7 +43,10 @@ def test_a_method_without_a_schedule_trains_nothing(tmp_path, monkeypatch, model
 
 @pytest.mark.parametrize(
     ("option", "said"),
-    [("method", "'sft', 'dp', 'regularize', 'unlearn' or 'dpo'"), ("protect", "'surrogate', 'mask' or 'none'")],
+    [
+        ("method", "'sft', 'distil', 'dp', 'regularize', 'unlearn' or 'dpo'"),
+        ("protect", "'surrogate', 'mask' or 'none'"),
+    ],
 )
 def test_a_name_that_no_table_has_is_refused(tmp_path, option, said):
     with pytest.raises(reticent.InputError, match=f"--{option}: Input should be {said}"):

@@ -141,6 +141,8 @@ def test_the_audit_reads_the_prompt_from_the_adapter(tmp_path, model_folder, rec
         "adapter_model.safetensors",
         "manifest.json",
         "summary.json",
+        "tokenizer.json",
+        "tokenizer_config.json",
     }
 
 
