@@ -52,9 +52,9 @@ class Contrast:
     def strength(self) -> tuple[bool, float]:
         """By which the headline is chosen."""
         value = self.auc["value"]
-        return bool(self.passed), -1.0 if value is None or (self.excused and not self.passed) else abs(
-            value - 0.5
-        )
+        if value is None or (self.excused and not self.passed):
+            return bool(self.passed), -1.0
+        return bool(self.passed), abs(value - 0.5)
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """`fix`, from its inputs to the adapter's folder."""
 
 import shutil
+from dataclasses import astuple
 from pathlib import Path
 from typing import cast
 
@@ -9,7 +10,7 @@ from reticent.errors import InputError, ModelError
 from reticent.models.opening import training_manifest
 from reticent.models.source import ADAPTER_CONFIG, Source
 from reticent.pii.detection.finder import Finder
-from reticent.prompts.layout import Layout, PromptOptions
+from reticent.prompts.layout import Layout
 from reticent.quality.options import METRIC_OF
 from reticent.reports.fix_advice import reasons_of
 from reticent.runs.files import atomic, write_json
@@ -156,7 +157,7 @@ def _manifest(options: FixOptions, arms: Arms, original: Original, finder: Finde
         "training_data": hash_records(arms.members),
         "holdout": hash_records(arms.holdout),
         "model": original.fingerprint,
-        "prompt": hash_values(getattr(layout, name) for name in PromptOptions.model_fields),
+        "prompt": hash_values(astuple(layout)),
         "detector": finder.fingerprint(),
     }
     settings = settings_of(options, FixingOptions) | {"dtype": options.dtype, "detector": finder.names}
